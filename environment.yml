@@ -13,8 +13,10 @@ dependencies:
   # Libraries
   - cli11=2.7
   - cpp-httplib=0.43
+  - cuda-nvml-dev=13.2  # For the header only: the driver's library is loaded at run time.
   - fast_float=8.1
   - fmt=12.2
+  - libboost-headers=1.91
   - libhwy=1.4
   - libutf8proc=2.11
   - nlohmann_json=3.12
@@ -24,6 +26,11 @@ dependencies:
   - tzdata
   - zlib-ng=2.3
   - zstd=1.5
+  # Builds the Python package
+  - nanobind=2.12
+  - patchelf=0.19
+  - pip
+  - scikit-build-core=1.1
   # Builds the report page
   - nodejs=22
   # Tests and benchmarks
