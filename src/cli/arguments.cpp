@@ -1,17 +1,13 @@
 #include "cli/arguments.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
-#include <map>
 #include <memory>
-#include <ranges>
 #include <string>
 #include <vector>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "app/example/example_command.hpp"
 #include "app/report/report_command.hpp"
@@ -21,59 +17,16 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "cli/commands.hpp"
 #include "cli/flag_values.hpp"
+#include "cli/flags.hpp"
 #include "model/notice.hpp"
 
 namespace gputally {
 namespace {
 
-using Action = std::function<void()>;
-using Texts = std::vector<std::string>;
-
 /// Reading gains little from more, and a login node is shared.
 constexpr unsigned kUsualMostThreads = 8;
-
-/// A flag with one value that can be given again, so that it never swallows the files after it.
-CLI::Option* add_repeatable(CLI::App& app, const std::string& names, const std::string& type,
-                            const std::string& help,
-                            const std::function<void(const Texts&)>& take) {
-  return app.add_option_function<Texts>(names, take, help)
-      ->allow_extra_args(false)
-      ->type_name(type);
-}
-
-void add_list(CLI::App& app, const std::string& names, const std::string& help, Texts& list) {
-  add_repeatable(app, names, "LIST", help, [&list](const Texts& values) {
-    list = values;
-  })->delimiter(',');
-}
-
-CLI::Option* add_amount(CLI::App& app, const std::string& name, const std::string& help,
-                        double least, Maybe<>& amount) {
-  const auto take = [&amount, name, least](double value) {
-    if (std::isnan(value) || value < least || value >= 1e9)
-      throw CLI::ValidationError(name, fmt::format("give a number from {} to a billion", least));
-    amount = value;
-  };
-  return app.add_option_function<double>(name, take, help);
-}
-
-template <typename Choice>
-void add_choice(CLI::App& app, const std::string& name, const std::string& help,
-                const std::map<std::string, Choice>& choices, Choice& chosen) {
-  app.add_option_function<std::string>(
-         name, [choices, &chosen](const std::string& word) { chosen = choices.at(word); }, help)
-      ->check(CLI::IsMember(choices).description(""))
-      ->type_name(fmt::to_string(fmt::join(choices | std::views::keys, "|")));
-}
-
-void add_output_flags(CLI::App& app, OutputRequest& output) {
-  app.option_defaults()->group("Output");
-  app.add_flag("--json", output.json, "Print JSON in place of the summary");
-  app.add_option("--html", output.html_path, "Write a page that needs nothing else")
-      ->type_name("FILE");
-  app.add_option("--tables", output.tables_folder, "Write each table as CSV")->type_name("DIR");
-}
 
 void add_reading_flags(CLI::App& app, ReportRequest& request) {
   ReadOptions& reading = request.reading;
@@ -237,13 +190,16 @@ void add_example(CLI::App& parent, Action& action) {
 }  // namespace
 
 std::function<void()> parse_arguments(int argc, const char* const* argv) {
-  CLI::App app("Shows where GPU time goes.", "gputally");
+  CLI::App app("Shows where GPU time and energy go.", "gputally");
   app.set_version_flag("--version", fmt::format("gputally {}", version()));
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   app.get_formatter()->enable_footer_formatting(false);
   Action action;
   add_report(app, action);
+  add_run(app, action);
+  add_watch(app, action);
+  add_doctor(app, action);
   add_example(app, action);
   try {
     app.parse(argc, argv);
@@ -258,7 +214,7 @@ std::function<void()> parse_arguments(int argc, const char* const* argv) {
                                  chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
   if (!action)
-    throw UsageError("name a command: report or example",
+    throw UsageError("name a command: report, run, watch, doctor or example",
                      "To try it: gputally example | gputally report -");
   return action;
 }

@@ -58,6 +58,10 @@ constexpr std::array<MetricInfo, kMetricCount> kMetrics{{
     {kMemoryTotal, "memory_total_mib", "GPU memory", "MiB", 1, 1'000'000, "Installed.",
      "memorytotal memtotal fbtotal fbttl dcgmfidevfbtotal "
      "nvidiagpumemorytotalbytes*9.5367431640625e-7"},
+    {kAveragePower, "average_power_w", "GPU power, averaged", "W", 0.001, 5000,
+     "The driver's own mean over about a second.", ""},
+    {kGpuMemoryPower, "gpu_memory_power_w", "GPU memory power", "W", 0.001, 5000,
+     "A part of the board's power.", ""},
     {kPowerLimit, "power_limit_w", "Power limit", "W", 1, 5000, "The cap in force.",
      "enforcedpowerlimit powerlimit dcgmfidevpowermgmtlimit dcgmfidevenforcedpowerlimit"},
     {kGpuTemperature, "gpu_temperature_c", "GPU temperature", "°C", 1, 150, "Of the core.",
@@ -100,6 +104,7 @@ std::map<std::string, NamedMetric, std::less<>> index_by_name() {
     index.emplace(folded(info.key), NamedMetric{.metric = info.metric});
     for (std::string_view factor : split(info.names, ' ')) {
       const std::string_view name = take_until(factor, '*');
+      if (name.empty()) continue;
       NamedMetric named{.metric = info.metric};
       std::from_chars(factor.begin(), factor.end(), named.factor);
       index.emplace(name, named);

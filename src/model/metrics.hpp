@@ -25,6 +25,8 @@ enum class Metric : std::uint8_t {
   kDramActive,
   kMemoryFree,
   kMemoryTotal,
+  kAveragePower,
+  kGpuMemoryPower,
   kPowerLimit,
   kGpuTemperature,
   kMemoryTemperature,

@@ -1,0 +1,7 @@
+#include "cli/commands.hpp"
+
+namespace gputally {
+
+void add_doctor(CLI::App& /*parent*/, Action& /*action*/) {}
+
+}  // namespace gputally
