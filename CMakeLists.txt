@@ -19,6 +19,11 @@ include(cmake/layers.cmake)
 
 add_subdirectory(src)
 
+option(GPUTALLY_PYTHON "Build the Python package" ON)
+if(GPUTALLY_PYTHON)
+  include(cmake/python.cmake)
+endif()
+
 option(GPUTALLY_TESTS "Build the unit tests" ON)
 if(GPUTALLY_TESTS)
   enable_testing()

@@ -24,27 +24,27 @@ export CCACHE_COMPILERCHECK := %compiler% --version
 # The files that git has or would take, so that a new one is checked before it is added.
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CPP_FILES = $(call files,'*.cpp' '*.hpp')
-PYTHON_PROGRAMS = $(call files,'*.py' ':!tests')
+PYTHON_PROGRAMS = $(call files,'*.py' '*.pyi' ':!tests')
 # These bring small and malformed inputs. Whole clusters take too long under the sanitizers.
 SANITIZED_TESTS = $(patsubst %,tests/cli/test_%.py,ledger misleading_tables other_formats \
   prometheus sacct_traps sample_identity sample_texts saved_forms)
 
 .NOTPARALLEL:
-.PHONY: all demo test sanitize bench bench-jobs bench-telemetry lint format clean help environment
+.PHONY: all demo test sanitize bench bench-jobs bench-telemetry lint format clean help environment \
+  test-environment stubs
 
-all: build/release/build.ninja ## Build build/bin/gputally, setting up the toolchain first if need be
-	$(BIN)/cmake --build build/release -j $(JOBS) --target gputally
-	@mkdir -p build/bin
-	@ln -sf ../release/bin/gputally ../env/bin/python build/bin
+all: build/release/build.ninja ## Build build/bin/gputally and the package for build/bin/python
+	$(BIN)/cmake --build build/release -j $(JOBS) --target gputally _core
+	@scripts/link_programs.sh
 
 demo: all ## Report on a simulated cluster, into build/demo/report.html
 	build/bin/gputally example --output build/demo --telemetry
 	build/bin/gputally report build/demo/jobs.txt build/demo/samples \
 	  --settings build/demo/gputally.toml --compare --html build/demo/report.html
 
-test: all ## Run the C++ and Python tests
+test: all test-environment ## Run the C++ and Python tests
 	$(call build_and_test,release)
-	$(BIN)/pytest tests
+	build/bin/python -m pytest tests
 
 sanitize: build/sanitize/build.ninja ## Run the C++ and the lighter command-line tests under ASan and UBSan
 	$(call build_and_test,sanitize)
@@ -73,8 +73,11 @@ format: $(NODE_MODULES) ## Format the C++, Python and TypeScript
 	$(BIN)/ruff format
 	cd web && npm run lint -- --write
 
-clean: ## Remove what was built, but keep the toolchain in build/env
-	rm -rf $(filter-out build/env build/micromamba,$(wildcard build/*)) web/node_modules
+stubs: all ## Write python/gputally/_core.pyi anew, after a change to src/bindings
+	build/bin/python scripts/stubs.py >python/gputally/_core.pyi
+
+clean: ## Remove what was built, but keep the environments
+	rm -rf $(filter-out build/env build/test-env build/micromamba,$(wildcard build/*)) web/node_modules
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -86,6 +89,9 @@ endef
 
 environment:
 	@scripts/environment.sh
+
+test-environment:
+	@scripts/environment.sh tests/environment.yml build/test-env
 
 # Configuring again takes a second, and picks up new files and changed presets.
 build/%/build.ninja: environment

@@ -1,12 +1,17 @@
 #!/usr/bin/env bash
-# Brings build/env into line with environment.yml. Needs no root, and does nothing if they match.
+# environment.sh [SPECIFICATION FOLDER]
+#
+# Brings an environment into line with its specification: by default, build/env with
+# environment.yml. Needs no root, and does nothing if they match.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-prefix=$(pwd -P)/build/env
+specification=${1:-environment.yml}
+folder=${2:-build/env}
+prefix=$(pwd -P)/$folder
 # A copy of the specification, put in place last. Without it, the set-up was interrupted.
 stamp=$prefix/environment.yml
-wanted=build/environment.yml
+wanted=$folder.yml
 
 case $(uname -sm) in
   'Linux x86_64') platform=linux-64 ;;
@@ -36,7 +41,7 @@ find_installer() {
 }
 
 mkdir -p build
-sed "s/_linux-64=/_$platform=/" environment.yml >"$wanted"
+sed "s/_linux-64=/_$platform=/" "$specification" >"$wanted"
 cmp -s "$wanted" "$stamp" && exit
 
 installer=$(find_installer)
@@ -52,5 +57,5 @@ fi
 "$installer" env "$action" --prefix "$prefix" --file "$wanted"
 
 # Installed headers keep their old dates, so Ninja would not see that they changed.
-rm -rf build/release build/sanitize
+[ "$folder" != build/env ] || rm -rf build/release build/sanitize build/wheel-*
 cp "$wanted" "$stamp"

@@ -1,0 +1,316 @@
+# `make stubs` writes this from src/bindings.
+
+from collections.abc import Sequence
+from typing import Any
+
+import gputally._errors
+
+def version() -> str: ...
+
+class DeviceInfo:
+    """One physical device, however often the job sees it."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+
+    @property
+    def kind(self) -> str:
+        """gpu, cpu, dram or board."""
+
+    @property
+    def vendor(self) -> str:
+        """nvidia, amd, rapl, jetson or simulated."""
+
+    @property
+    def uuid(self) -> str:
+        """Unique on its machine."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def pci_address(self) -> str: ...
+    @property
+    def index(self) -> int:
+        """The driver's number for a GPU, or the package's number."""
+
+    @property
+    def ordinals(self) -> list[int]:
+        """The job's numbers for a GPU, as in cuda:0."""
+
+    @property
+    def share(self) -> float:
+        """The part that the job holds, which apportions energy."""
+
+    @property
+    def note(self) -> str:
+        """What a reader of its figures must know."""
+
+    @property
+    def is_simulated(self) -> bool: ...
+
+class DeviceEnergy:
+    """What one device used in one window."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def basis(self) -> str:
+        """measured, apportioned, or modelled if simulated."""
+
+    @property
+    def energy_j(self) -> float | None:
+        """None unless it was observed throughout."""
+
+    @property
+    def uncertainty_j(self) -> float | None:
+        """Without the sensor's gain error."""
+
+    @property
+    def observed_j(self) -> float:
+        """The energy outside unobserved_s."""
+
+    @property
+    def unobserved_s(self) -> float: ...
+    @property
+    def polled_s(self) -> float:
+        """How long power stood in for a counter."""
+
+    @property
+    def idle_power_w(self) -> float | None:
+        """As given, or as seen without work."""
+
+class Measurement:
+    """What a window held when it was read."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def begin_unix_s(self) -> float: ...
+    @property
+    def elapsed_s(self) -> float: ...
+    @property
+    def is_open(self) -> bool: ...
+    @property
+    def overlapped(self) -> bool:
+        """Another window holds some of this energy too."""
+
+    @property
+    def units(self) -> float | None:
+        """The samples, tokens or other work that was counted."""
+
+    @property
+    def devices(self) -> list[DeviceEnergy]:
+        """In the order of Meter.devices."""
+
+    @property
+    def gpu_energy_j(self) -> float | None:
+        """Of all the GPUs. None if there are none, or if any went unobserved."""
+
+    @property
+    def gpu_uncertainty_j(self) -> float | None:
+        """Either way, from the sensors' resolution in time."""
+
+    @property
+    def gpu_energy_above_idle_j(self) -> float | None:
+        """
+        Less what the GPUs would have drawn idle. None until their idle power is known.
+        """
+
+    @property
+    def gpu_j_per_unit(self) -> float | None:
+        """None without units."""
+
+    @property
+    def gpu_j_per_unit_above_idle(self) -> float | None:
+        """None without units, or until the idle power is known."""
+
+    @property
+    def cpu_energy_j(self) -> float | None:
+        """Of the whole CPU packages, whoever used them."""
+
+    @property
+    def dram_energy_j(self) -> float | None:
+        """Of the packages' memory."""
+
+    @property
+    def board_energy_j(self) -> float | None:
+        """Of a whole module or platform, which holds the others."""
+
+class TimelinePoint:
+    """A mean over the span_s up to unix_s."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+
+    @property
+    def unix_s(self) -> float: ...
+    @property
+    def span_s(self) -> float:
+        """0 for a single reading."""
+
+    @property
+    def value(self) -> float: ...
+
+class Window:
+    """
+    A stretch of time whose energy can be read, while it is open or afterwards.
+
+    Ending it never waits for a counter. Reading its energy may wait for one tick.
+    """
+
+    def __enter__(self) -> Window: ...
+    def __exit__(self, kind: object, error: object, trace: object, /) -> None: ...
+    def __repr__(self) -> str: ...
+    def end(self) -> None:
+        """A second call does nothing."""
+
+    def cancel(self) -> None:
+        """Ends it at once, and keeps it out of the log."""
+
+    def add_units(self, count: float) -> None:
+        """Counts samples, tokens or other work, before or after the end."""
+
+    def read(self) -> Measurement:
+        """Every figure at one instant: now, if it is open."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def is_open(self) -> bool: ...
+    @property
+    def is_ready(self) -> bool:
+        """Whether it has ended and reading it would not wait."""
+
+    @property
+    def elapsed_s(self) -> float:
+        """So far, if it is open. Never waits."""
+
+    @property
+    def units(self) -> float | None: ...
+    @property
+    def overlapped(self) -> bool:
+        """
+        Another window holds some of this energy too, so the two do not add up.
+        """
+
+    @property
+    def devices(self) -> list[DeviceEnergy]:
+        """In the order of Meter.devices."""
+
+    @property
+    def gpu_energy_j(self) -> float | None:
+        """Of all the GPUs. None if there are none, or if any went unobserved."""
+
+    @property
+    def gpu_uncertainty_j(self) -> float | None:
+        """Either way, from the sensors' resolution in time."""
+
+    @property
+    def gpu_energy_above_idle_j(self) -> float | None:
+        """
+        Less what the GPUs would have drawn idle. None until their idle power is known.
+        """
+
+    @property
+    def gpu_j_per_unit(self) -> float | None:
+        """None without units."""
+
+    @property
+    def gpu_j_per_unit_above_idle(self) -> float | None:
+        """None without units, or until the idle power is known."""
+
+    @property
+    def cpu_energy_j(self) -> float | None:
+        """Of the whole CPU packages, whoever used them."""
+
+    @property
+    def dram_energy_j(self) -> float | None:
+        """Of the packages' memory."""
+
+    @property
+    def board_energy_j(self) -> float | None:
+        """Of a whole module or platform, which holds the others."""
+
+class Meter:
+    """Measures the devices that the process can see, from one native thread."""
+
+    def __init__(
+        self,
+        *,
+        gpus: Sequence[int] | None = None,
+        cpus: Sequence[int] | None = None,
+        interval_s: float = 0.1,
+        timeline_points: int = 1024,
+        idle_power_w: float | None = None,
+        synchronise: bool = True,
+        ignores_visibility: bool = False,
+        reads_gpm: bool = False,
+        simulated_gpus: int = 0,
+    ) -> None:
+        """
+        With nothing to measure it warns, and its windows have times but no energy.
+        """
+
+    @property
+    def devices(self) -> list[DeviceInfo]:
+        """GPUs first, in the job's order."""
+
+    @property
+    def warnings(self) -> list[gputally._errors.MeterWarning]:
+        """All that has gone wrong so far."""
+
+    def window(self, name: str, units: float | None = None) -> Window:
+        """
+        Begins a window, which `with` or its end() ends. These may share a name and overlap.
+        """
+
+    def begin(self, name: str, units: float | None = None) -> Window:
+        """Begins a window that is known by its name."""
+
+    def end(self, name: str) -> Window:
+        """Ends the window that begin() gave this name."""
+
+    def find(self, name: str) -> Window | None:
+        """The open window that begin() gave this name."""
+
+    def synchronise(self) -> None:
+        """
+        Waits for the work that PyTorch, JAX or CuPy has queued, as an edge does by default.
+        """
+
+    def timeline(self, device: int, metric: str) -> list[TimelinePoint]:
+        """
+        The readings of a metric such as power_w, oldest first, for a place in `devices`.
+        """
+
+    def energy_timeline(self, device: int) -> list[TimelinePoint]:
+        """The mean watts behind the windows: value times span is energy."""
+
+    def latest(self, device: int, metric: str) -> float | None:
+        """None without such a sensor, or if its last reading failed."""

@@ -1,0 +1,18 @@
+# The frameworks and peers that only tests and benchmarks need. `make test` creates this under
+# build/test-env. Its Python must be that of the main environment.yml, to load the same module.
+name: gputally-tests
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  # PyPI's PyTorch brings gigabytes of CUDA, and the other build here brings MKL.
+  - pytorch=2.13.*=cpu_generic*
+  # From PyPI these come without the Arrow and cloud libraries that conda-forge adds.
+  - pip:
+      - accelerate==1.13.0
+      - lightning==2.6.6
+      - prometheus-client
+      - transformers==5.17.0
+      - zeus==0.16.0
