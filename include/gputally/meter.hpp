@@ -24,6 +24,10 @@ struct WindowState;
 /// any thread, after `fork`, and after its meter is gone.
 class Window {
  public:
+  /// There is no move, so there is no empty window.
+  Window(const Window&) = default;
+  Window& operator=(const Window&) = default;
+
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] bool is_open() const;
   /// So far, if it is open.
@@ -52,7 +56,7 @@ class Window {
 /// Ends with its scope. Copy it to a `Window` to read it afterwards.
 class [[nodiscard]] ScopedWindow : public Window {
  public:
-  explicit ScopedWindow(Window window) : Window(std::move(window)) {}
+  explicit ScopedWindow(const Window& window) : Window(window) {}
   ScopedWindow(const ScopedWindow&) = delete;
   ScopedWindow& operator=(const ScopedWindow&) = delete;
   ~ScopedWindow() { end(); }

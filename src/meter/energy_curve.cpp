@@ -17,11 +17,17 @@ constexpr double kPowersKeptS = 4;
 constexpr double kContradiction = 4;
 constexpr double kAgreement = 1.5;
 constexpr int kAgreementsForTrust = 3;
+/// More than any device has.
+constexpr double kBusyOverIdle = 50;
+constexpr double kLongestGuessS = 0.5;
 
 }  // namespace
 
 EnergyCurve::EnergyCurve(double begin_s, double interval_s, device::EnergyLimits limits)
-    : limits_(limits), gap_s_(std::max(1.0, 5 * interval_s)), end_s_(begin_s) {}
+    : limits_(limits),
+      interval_s_(interval_s),
+      gap_s_(std::max(1.0, 5 * interval_s)),
+      end_s_(begin_s) {}
 
 void EnergyCurve::begin_counter(double counter_j) { start_counter_j_ = counter_j; }
 
@@ -57,24 +63,22 @@ void EnergyCurve::add_knot(const Knot& knot) {
   if (until_s < end_s_ + kShortestSegmentS) return;
   const auto from = std::exchange(last_knot_, knot);
   if (!from) {
-    integrate_until(until_s);
+    bridge_until(until_s);
     return;
   }
   const double length_s = until_s - end_s_;
   const Maybe<> energy_j = step_j(*from, knot);
   if (!energy_j) {
     ++health_.jumps;
+    // Neither this value nor its time can be built on.
+    last_knot_.reset();
     bridge_until(until_s);
   } else if (!agrees_with_power(*energy_j / length_s)) {
     ++health_.contradictions;
     integrate_until(until_s);
   } else {
-    if (const Maybe<> power_w = power_w_at(until_s - (length_s / 2));
-        power_w && length_s < gap_s_) {
-      health_.compared_s += length_s;
-      health_.counter_j += *energy_j;
-      health_.integrated_j += *power_w * length_s;
-    }
+    compare_with_power(until_s, *energy_j);
+    guess_until_s_ = until_s + kLongestGuessS;
     add_segment(until_s, {.energy_j = *energy_j}, std::max(from->tick.error_s, knot.tick.error_s));
   }
 }
@@ -98,18 +102,34 @@ Maybe<> EnergyCurve::step_j(const Knot& from, const Knot& to) {
 /// Once a counter has shown itself sound, it outranks readings of power, which can miss a burst.
 bool EnergyCurve::agrees_with_power(double mean_w) {
   const Range range = power_range();
-  if (agreements_ >= kAgreementsForTrust || !range.low_w) return true;
+  if (!range.low_w) return true;
   const double factor = std::max(*range.low_w / mean_w, mean_w / *range.high_w);
+  if (agreements_ >= kAgreementsForTrust) return factor < kBusyOverIdle;
   agreements_ += factor < kAgreement ? 1 : 0;
   return factor < kContradiction;
 }
 
-/// Without power readings, one bad step between good ones is taken to be like the last.
+void EnergyCurve::compare_with_power(double until_s, double energy_j) {
+  const double length_s = until_s - end_s_;
+  const Maybe<> power_w = power_w_at(until_s - (length_s / 2));
+  if (!power_w || length_s > gap_s_) return;
+  health_.compared_s += length_s;
+  health_.counter_j += energy_j;
+  health_.integrated_j += *power_w * length_s;
+  health_.integrated_variance_j2 += polling_variance_j2(length_s);
+}
+
+/// A reading is at most half the range from the mean, and stands for a whole interval.
+double EnergyCurve::polling_variance_j2(double length_s) const {
+  const Range range = power_range();
+  const double deviation_w = *(range.high_w - range.low_w) / 2;
+  return deviation_w * deviation_w * length_s * std::max(length_s, interval_s_);
+}
+
+/// Without power readings, a short stretch after a good step is taken to be like it.
 void EnergyCurve::bridge_until(double until_s) {
   const double length_s = until_s - end_s_;
-  const bool can_guess = !recent_.empty() && recent_.back().end_s == end_s_ &&
-                         recent_.back().own.variance_j2 == 0 && length_s < gap_s_;
-  if (power_w_at(until_s) || !can_guess) {
+  if (power_w_at(until_s) || until_s > guess_until_s_) {
     integrate_until(until_s);
     return;
   }
@@ -135,12 +155,10 @@ void EnergyCurve::integrate_until(double until_s) {
       add_segment(stop_s, {.unobserved_s = length_s}, 0);
       continue;
     }
-    const Range range = power_range();
-    const double deviation_j = *(range.high_w - range.low_w) * length_s / 2;
     add_segment(stop_s,
                 {.energy_j = *mean_w * length_s,
                  .polled_s = length_s,
-                 .variance_j2 = deviation_j * deviation_j},
+                 .variance_j2 = polling_variance_j2(length_s)},
                 0);
   }
 }

@@ -24,6 +24,7 @@ struct CounterHealth {
   double compared_s = 0;
   double counter_j = 0;
   double integrated_j = 0;
+  double integrated_variance_j2 = 0;
 };
 
 /// Turns a device's ticks and power readings into segments. It takes the counter where that is
@@ -65,20 +66,24 @@ class EnergyCurve {
   /// Missing if the step cannot be believed.
   Maybe<> step_j(const Knot& from, const Knot& to);
   bool agrees_with_power(double mean_w);
+  void compare_with_power(double until_s, double energy_j);
   void bridge_until(double until_s);
   void integrate_until(double until_s);
   void add_segment(double until_s, Totals own, double timing_error_s);
   [[nodiscard]] Maybe<> power_w_at(double time_s) const;
+  [[nodiscard]] double polling_variance_j2(double length_s) const;
   [[nodiscard]] Range power_range() const;
   [[nodiscard]] Range recent_range() const;
 
   device::EnergyLimits limits_;
+  double interval_s_;
   /// Power is not integrated across a longer step.
   double gap_s_;
   double end_s_;
   Totals totals_;
   CounterHealth health_;
   int agreements_ = 0;
+  double guess_until_s_ = -kNever;
 
   Maybe<> start_counter_j_;
   std::optional<Knot> first_knot_;

@@ -6,6 +6,9 @@
 namespace gputally::meter {
 namespace {
 
+/// More than the usual 2, because successive readings of a periodic load are not independent.
+constexpr double kDeviations = 2.5;
+
 /// How far the energy in `part_s` of a segment can be from its even share. The part may have drawn
 /// anything that the device can; the rest is taken to have kept within the range seen lately.
 double unevenness_j(const Segment& segment, double part_s) {
@@ -37,7 +40,7 @@ Estimate estimate(const Segment& first, double begin_s, const Segment& last, dou
           ? unevenness_j(first, end_s - begin_s)
           : unevenness_j(first, first.end_s - begin_s) + unevenness_j(last, end_s - last.begin_s);
   result.uncertainty_j = uneven_j + timing_j(first, last, result.totals.energy_j) +
-                         (2 * std::sqrt(std::max(result.totals.variance_j2, 0.0)));
+                         (kDeviations * std::sqrt(std::max(result.totals.variance_j2, 0.0)));
   return result;
 }
 

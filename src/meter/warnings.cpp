@@ -11,9 +11,9 @@ namespace gputally::meter {
 namespace {
 
 constexpr const char* kCheck = "`gputally doctor --check` tests the sensors.";
-/// Over less time, or by less, chance explains a difference between the counter and power.
 constexpr double kComparedS = 4;
-constexpr double kDisagreement = 0.15;
+/// Twice the gain error that a sensor can have.
+constexpr double kDisagreement = 0.1;
 
 }  // namespace
 
@@ -58,8 +58,10 @@ void add_warnings(const DeviceInfo& device, const ChannelStatus& status,
          "'s energy counter was several times off its power readings, which were used instead.",
          kCheck);
   }
+  const double by_chance_j =
+      (kDisagreement * counter.counter_j) + (3 * std::sqrt(counter.integrated_variance_j2));
   if (counter.compared_s >= kComparedS &&
-      std::abs(counter.counter_j - counter.integrated_j) > kDisagreement * counter.counter_j) {
+      std::abs(counter.counter_j - counter.integrated_j) > by_chance_j) {
     warn("counter-disagrees",
          fmt::format("'s energy counter gave {:.0f} J where its power readings add up to {:.0f} J. "
                      "The counter was used.",
