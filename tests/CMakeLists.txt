@@ -17,6 +17,8 @@ function(gputally_tests folder)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
+add_subdirectory(standin)
+
 gputally_tests(base base)
 gputally_tests(model model)
 gputally_tests(analysis/cluster analysis_cluster)

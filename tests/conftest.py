@@ -1,11 +1,35 @@
+import ctypes
 import json
 import os
 import subprocess
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
+from standin import nvml
 
 ROOT = Path(__file__).resolve().parent.parent
+
+CALLERS_VARIABLES = [
+    *["GPUTALLY_*", "SLURM_*", "SLURMD_*"],
+    *["*_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "GPU_DEVICE_ORDINAL"],
+]
+
+
+def hide_the_machine():
+    """Keeps the caller's job, settings and hardware from the tests and from what they start."""
+    for name in list(os.environ):
+        if name != "GPUTALLY_BINARY" and any(fnmatchcase(name, each) for each in CALLERS_VARIABLES):
+            del os.environ[name]
+    os.environ["GPUTALLY_SITE_SETTINGS"] = os.devnull
+    os.environ["GPUTALLY_SYSTEM_ROOT"] = str(ROOT / "build/no-such-root")
+    os.environ.update(nvml.environment('{"gpus": []}'))
+    # This process's loader has read LD_LIBRARY_PATH already, but takes a library that it holds.
+    if nvml.LIBRARY.exists():
+        ctypes.CDLL(nvml.LIBRARY)
+
+
+hide_the_machine()
 
 
 class Gputally:
@@ -14,9 +38,7 @@ class Gputally:
     def __init__(self, home):
         self.binary = Path(os.environ.get("GPUTALLY_BINARY", ROOT / "build/bin/gputally")).resolve()
         self.home = home
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith("GPUTALLY_")}
-        self.env["XDG_CONFIG_HOME"] = str(home)
-        self.env["GPUTALLY_SITE_SETTINGS"] = os.devnull
+        self.env = os.environ | {"XDG_CONFIG_HOME": str(home)}
 
     def run(self, *args, check=True, stdin=b"", env=None):
         done = subprocess.run(
@@ -48,6 +70,14 @@ class Gputally:
 @pytest.fixture(scope="session")
 def gputally(tmp_path_factory):
     return Gputally(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def nvidia(tmp_path_factory):
+    """Makes a machine of `standin.nvml.Gpu`s. A process that is given its `env` sees them."""
+    return lambda *gpus, **faults: nvml.NvmlStandIn(
+        tmp_path_factory.mktemp("nvml"), *gpus, **faults
+    )
 
 
 @pytest.fixture(scope="session")
