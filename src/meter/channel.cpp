@@ -46,7 +46,8 @@ Channel::Channel(std::unique_ptr<device::Device> device, double interval_s,
 }
 
 Sample Channel::read_all() {
-  read_counter(false);
+  // A quick read is worth making anyway, since it shows if the ticks have shifted.
+  if (!has_slow_counter() || tracker_->may_have_ticked(clock_())) read_counter(false);
   Sample sample{.monotonic_s = clock_()};
   for (Sensor& sensor : sensors_) {
     if (sample.monotonic_s < sensor.due_s) continue;
@@ -127,9 +128,11 @@ double Channel::next_read_s(Demand demand) const {
   return tracker_->next_read_s(is_wanted || demand.is_busy);
 }
 
-bool Channel::is_searching_slowly() const {
-  return !has_stale_counter() && tracker_->is_searching() && tracker_->call_s() > kSlowCallS;
+bool Channel::has_slow_counter() const {
+  return !has_stale_counter() && tracker_->call_s() > kSlowCallS;
 }
+
+bool Channel::is_searching_slowly() const { return has_slow_counter() && tracker_->is_searching(); }
 
 void Channel::take_segments(std::vector<Segment>& segments) {
   const std::size_t first = segments.size();

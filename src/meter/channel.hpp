@@ -67,6 +67,7 @@ class Channel {
   void give_up_on_stale_counter();
   void learn_idle_power(const Segment& segment);
   [[nodiscard]] bool has_stale_counter() const;
+  [[nodiscard]] bool has_slow_counter() const;
 
   std::unique_ptr<device::Device> device_;
   std::function<double()> clock_;

@@ -147,7 +147,7 @@ double TickTracker::next_read_s(bool is_eager) const {
     return now_s + std::max(kFinestStepS, kTolerance * (now_s - last_change_s_));
   if (mode_ == Mode::kUntracked) {
     if (!is_eager) return kNever;
-    return now_s + std::max(kFastPeriodS + kFinestStepS, *period_s_ / 4);
+    return now_s + std::max({kFastPeriodS + kFinestStepS, *period_s_ / 4, 20 * call_s_});
   }
 
   const double after_s = next_.high_s + (kFinestStepS / 10);

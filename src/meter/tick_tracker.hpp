@@ -41,6 +41,10 @@ class TickTracker {
   /// When it should be read next; `kNever` if any time will do. If eager, it wants every tick.
   [[nodiscard]] double next_read_s(bool is_eager) const;
 
+  /// False while the next tick is not due.
+  [[nodiscard]] bool may_have_ticked(double now_s) const {
+    return mode_ != Mode::kLocked || now_s >= next_.low_s;
+  }
   [[nodiscard]] bool is_searching() const { return mode_ == Mode::kSearching; }
   [[nodiscard]] double call_s() const { return call_s_; }
   /// For an untracked counter, the most that it can be.
