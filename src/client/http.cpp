@@ -61,18 +61,7 @@ std::string authorisation(const HttpRequest& request) {
   return httplib::make_basic_authentication_header(request.url.user, request.url.password).second;
 }
 
-void blot_secrets(const HttpRequest& request, std::string& text) {
-  const std::string header = authorisation(request);
-  for (const std::string& secret :
-       {header.substr(header.find(' ') + 1), request.url.password, request.url.user}) {
-    if (secret.empty()) continue;
-    for (auto at = text.find(secret); at != std::string::npos;
-         at = text.find(secret, at + secret.size()))
-      text.replace(at, secret.size(), secret.size(), '*');
-  }
-}
-
-HttpReply get_once(const HttpRequest& request, const std::string& path) {
+HttpReply send_once(const HttpRequest& request, const std::string& path) {
   const PipeSignalGuard guard;
   httplib::Client client(request.url.origin);
   if (!client.is_valid()) return {.outcome = Outcome::kUnreachable};
@@ -85,14 +74,23 @@ HttpReply get_once(const HttpRequest& request, const std::string& path) {
   client.set_path_encode(false);
   client.set_payload_max_length(2 * request.max_bytes);
 
-  httplib::Headers headers{{"User-Agent", "gputally/" + std::string(version())}};
+  httplib::Request message;
+  message.method = request.method;
+  message.path = path.starts_with('/') ? path : '/' + path;
+  message.body = request.body;
+  message.headers = {request.headers.begin(), request.headers.end()};
+  message.headers.emplace("User-Agent", "gputally/" + std::string(version()));
+  if (!request.content_type.empty()) message.headers.emplace("Content-Type", request.content_type);
   if (std::string header = authorisation(request); !header.empty())
-    headers.emplace("Authorization", std::move(header));
+    message.headers.emplace("Authorization", std::move(header));
+  // `send`, unlike `Get`, leaves the start of the overall time-out to its caller.
+  message.start_time_ = std::chrono::steady_clock::now();
   HttpReply reply;
-  const auto result = client.Get(path, headers, [&](const char* bytes, std::size_t count) {
+  message.content_receiver = [&](const char* bytes, std::size_t count, auto /*at*/, auto /*of*/) {
     reply.body.append(bytes, count);
     return reply.body.size() <= request.max_bytes;
-  });
+  };
+  const auto result = client.send(message);
   if (!result) return {.outcome = outcome_of(result.error())};
   reply.status = result->status;
   if (reply.status / 100 == 3) reply.location = result->get_header_value("Location");
@@ -103,19 +101,34 @@ HttpReply get_once(const HttpRequest& request, const std::string& path) {
 
 }  // namespace
 
-HttpReply http_get(const HttpRequest& request) {
-  HttpReply reply = get_once(request, request.url.path);
+std::string without_secrets(const HttpRequest& request, std::string text) {
+  const std::string header = authorisation(request);
+  for (const std::string& secret :
+       {header.substr(header.find(' ') + 1), request.secret, percent_encoded(request.secret),
+        request.url.password, request.url.user}) {
+    if (secret.empty()) continue;
+    for (auto at = text.find(secret); at != std::string::npos;
+         at = text.find(secret, at + secret.size()))
+      text.replace(at, secret.size(), secret.size(), '*');
+  }
+  return text;
+}
+
+HttpReply http_send(const HttpRequest& request) {
+  HttpReply reply = send_once(request, request.url.path);
   for (int redirects = 0; !reply.location.empty(); ++redirects) {
     const bool is_path = reply.location.starts_with('/') && !reply.location.starts_with("//");
     const auto target = parse_url(is_path ? request.url.origin + reply.location : reply.location);
-    if (!target || target->origin != request.url.origin || redirects == kRedirects) {
+    const bool keeps_method = request.method == "GET" || reply.status == 307 || reply.status == 308;
+    if (!target || target->origin != request.url.origin || !keeps_method ||
+        redirects == kRedirects) {
       reply.location = target ? target->shown() : "";
       break;
     }
-    reply = get_once(request, target->path);
+    reply = send_once(request, target->path);
   }
-  if (reply.status != 200) blot_secrets(request, reply.body);
-  blot_secrets(request, reply.location);
+  if (reply.status != 200) reply.body = without_secrets(request, std::move(reply.body));
+  reply.location = without_secrets(request, std::move(reply.location));
   return reply;
 }
 

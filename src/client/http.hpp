@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/maybe.hpp"
 #include "client/url.hpp"
@@ -14,7 +16,14 @@ struct HttpRequest {
   /// Takes the place of the URL's credentials.
   std::string bearer_token;
   double timeout_s = 0;
+  /// Of the reply.
   std::size_t max_bytes = 0;
+  std::string method = "GET";
+  std::string content_type;
+  std::string body;
+  std::vector<std::pair<std::string, std::string>> headers;
+  /// A key that is in the headers or the query, and so may be echoed.
+  std::string secret;
 };
 
 struct HttpReply {
@@ -35,7 +44,12 @@ struct HttpReply {
   Maybe<> retry_after_s;
 };
 
-/// Follows redirects within the URL's origin only, so that secrets reach no other.
-HttpReply http_get(const HttpRequest& request);
+/// Follows redirects within the URL's origin only, so that secrets reach no other. Unless the
+/// method is GET, it follows only those that keep the method.
+HttpReply http_send(const HttpRequest& request);
+inline HttpReply http_get(const HttpRequest& request) { return http_send(request); }
+
+/// `text` with stars for every secret of the request.
+std::string without_secrets(const HttpRequest& request, std::string text);
 
 }  // namespace gputally
