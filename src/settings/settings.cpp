@@ -54,6 +54,10 @@ void apply_environment(Settings& settings) {
     settings.site.price_per_gpu_hour = price;
     settings.site.price_per_gpu_hour_by_model.clear();
   }
+  if (const auto source = environment("GPUTALLY_CARBON_SOURCE"); !source.empty())
+    settings.carbon_source = source;
+  if (const auto source = environment("GPUTALLY_PRICE_SOURCE"); !source.empty())
+    settings.price_source = source;
   settings.prometheus_token = environment("GPUTALLY_PROMETHEUS_TOKEN");
   settings.prometheus_timeout_s = environment_number("GPUTALLY_PROMETHEUS_TIMEOUT_S");
 }

@@ -15,6 +15,10 @@ struct Settings {
   std::string anonymise_key;
   std::string prometheus_token;
   Maybe<> prometheus_timeout_s;
+  /// For what is measured, in the form that `Rates` takes: a number, a file or a provider. Empty if
+  /// there is neither a source nor a constant.
+  std::string carbon_source;
+  std::string price_source;
   /// The files that were read.
   std::vector<std::string> files;
 };

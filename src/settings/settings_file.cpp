@@ -1,6 +1,7 @@
 #include "settings/settings_file.hpp"
 
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <initializer_list>
@@ -28,6 +29,7 @@ class Entry {
 
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] bool is_table() const { return node_.is_table(); }
+  [[nodiscard]] bool is_number() const { return node_.is_number(); }
 
   [[noreturn]] void fail(std::string_view cause, std::string remedy) const {
     const toml::source_region& where = node_.source();
@@ -226,6 +228,26 @@ void read_zone(const Entry& entry, ReadOptions& reading) {
   }
 }
 
+/// What one settings file says about a rate.
+struct RateChoice {
+  Maybe<> constant;
+  std::string source;
+
+  /// A file of rates is looked for beside the settings, since jobs run anywhere.
+  void read_source(const Entry& entry, const std::filesystem::path& settings_path) {
+    source = entry.is_number() ? fmt::to_string(entry.number()) : entry.text();
+    const bool is_number = source.find_first_not_of("0123456789.,+- ") == std::string::npos;
+    if (!is_number && !contains(source, ":")) source = settings_path.parent_path() / source;
+  }
+
+  /// A source outranks a constant in the same file, and either outranks both in an earlier file.
+  void apply(Maybe<>& site_constant, std::string& chosen_source) const {
+    site_constant = constant.or_else(site_constant);
+    if (constant) chosen_source = fmt::to_string(*constant);
+    if (!source.empty()) chosen_source = source;
+  }
+};
+
 template <typename T>
 std::vector<T> read_each(const std::vector<Entry>& entries, T (*read)(const Entry&)) {
   std::vector<T> all;
@@ -261,6 +283,8 @@ void apply_settings_file(const std::string& path, Settings& settings) {
     for (const Entry& price : prices.members())
       site.price_per_gpu_hour_by_model[lower(price.key())] = price.number();
   };
+  RateChoice carbon;
+  RateChoice price;
   Entry("", document)
       .read({
           {"name", into(site.name)},
@@ -268,8 +292,10 @@ void apply_settings_file(const std::string& path, Settings& settings) {
           {"currency", into(site.currency)},
           {"price_per_gpu_hour", into(site.price_per_gpu_hour)},
           {"price_per_gpu_hour_by_model", read_prices},
-          {"price_per_kwh", into(site.price_per_kwh)},
-          {"carbon_g_per_kwh", into(site.carbon_g_per_kwh)},
+          {"price_per_kwh", into(price.constant)},
+          {"price_source", [&](const Entry& entry) { price.read_source(entry, path); }},
+          {"carbon_g_per_kwh", into(carbon.constant)},
+          {"carbon_source", [&](const Entry& entry) { carbon.read_source(entry, path); }},
           {"pue",
            [&](const Entry& entry) {
              site.pue = entry.number();
@@ -301,6 +327,8 @@ void apply_settings_file(const std::string& path, Settings& settings) {
           {"states", [&](const Entry& entry) { read_states(entry, reading); }},
           {"thresholds", [&](const Entry& entry) { read_thresholds(entry, site.thresholds); }},
       });
+  carbon.apply(site.carbon_g_per_kwh, settings.carbon_source);
+  price.apply(site.price_per_kwh, settings.price_source);
 }
 
 }  // namespace gputally
