@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
-from standin import nvml
+from standin import amd_smi, nvml
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -23,6 +23,7 @@ def hide_the_machine():
             del os.environ[name]
     os.environ["GPUTALLY_SITE_SETTINGS"] = os.devnull
     os.environ["GPUTALLY_SYSTEM_ROOT"] = str(ROOT / "build/no-such-root")
+    os.environ["ROCM_PATH"] = str(amd_smi.rocm_path(26))
     os.environ.update(nvml.environment('{"gpus": []}'))
     # This process's loader has read LD_LIBRARY_PATH already, but takes a library that it holds.
     if nvml.LIBRARY.exists():

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include <httplib.h>
+#include <unistd.h>
 
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 
@@ -61,10 +63,24 @@ std::string authorisation(const HttpRequest& request) {
   return httplib::make_basic_authentication_header(request.url.user, request.url.password).second;
 }
 
+/// Our OpenSSL would look where it was built, which an installed command lacks, and which has none
+/// of a site's own authorities.
+void trust_as_the_system_does(httplib::Client& client) {
+  if (environment_variable("SSL_CERT_FILE") || environment_variable("SSL_CERT_DIR")) return;
+  for (const char* bundle :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(bundle, R_OK) != 0) continue;
+    client.set_ca_cert_path(bundle);
+    return;
+  }
+}
+
 HttpReply send_once(const HttpRequest& request, const std::string& path) {
   const PipeSignalGuard guard;
   httplib::Client client(request.url.origin);
   if (!client.is_valid()) return {.outcome = Outcome::kUnreachable};
+  trust_as_the_system_does(client);
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(
       std::chrono::duration<double>(request.timeout_s));
   client.set_connection_timeout(timeout);

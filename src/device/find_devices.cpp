@@ -9,7 +9,10 @@
 #include <fmt/ranges.h>
 
 #include "base/error.hpp"
+#include "device/amd/amd.hpp"
+#include "device/jetson.hpp"
 #include "device/nvidia/nvidia.hpp"
+#include "device/rapl.hpp"
 #include "device/simulated.hpp"
 
 namespace gputally::device {
@@ -38,6 +41,7 @@ Found find_gpus(const DeviceSelection& selection) {
   Found found;
   if (selection.gpus && selection.gpus->empty()) return found;
   append(found, find_nvidia_gpus(selection));
+  append(found, find_amd_gpus(selection));
   if (found.devices.empty() && found.warnings.empty()) {
     found.warnings.push_back({
         .id = "no-gpu",
@@ -47,6 +51,28 @@ Found find_gpus(const DeviceSelection& selection) {
     });
   }
   return found;
+}
+
+Found find_real_devices(const DeviceSelection& selection) {
+  Found rails = find_jetson_rails(selection);
+  // A Jetson's NVML lists the same GPU again, without its power.
+  if (std::ranges::any_of(rails.devices, is_gpu)) return rails;
+  Found found = find_gpus(selection);
+  append(found, std::move(rails));
+  append(found, find_rapl_zones(selection));
+  return found;
+}
+
+/// Of a GPU that has several numbers, each die or slice brings its part of the share.
+void keep_ordinals(const std::vector<int>& wanted, DeviceInfo& gpu) {
+  const std::size_t had = gpu.ordinals.size();
+  std::erase_if(gpu.ordinals,
+                [&](int ordinal) { return std::ranges::count(wanted, ordinal) == 0; });
+  if (gpu.ordinals.size() == had) return;
+  gpu.share *= static_cast<double>(gpu.ordinals.size()) / static_cast<double>(had);
+  gpu.note =
+      fmt::format("{} of the job's {} parts of it were chosen, and get that share of the energy.",
+                  gpu.ordinals.size(), had);
 }
 
 void keep_selected_gpus(const std::vector<int>& wanted, Found& found) {
@@ -59,10 +85,7 @@ void keep_selected_gpus(const std::vector<int>& wanted, Found& found) {
                               : fmt::format("Choose among {}.", fmt::join(numbers, ", "));
     throw Error(fmt::format("this job has no GPU {}", number), remedy);
   }
-  for (const auto& device : found.devices) {
-    std::erase_if(device->info.ordinals,
-                  [&](int ordinal) { return std::ranges::count(wanted, ordinal) == 0; });
-  }
+  for (const auto& device : found.devices) keep_ordinals(wanted, device->info);
   std::erase_if(found.devices,
                 [](const auto& device) { return is_gpu(device) && device->info.ordinals.empty(); });
 }
@@ -71,7 +94,7 @@ void keep_selected_gpus(const std::vector<int>& wanted, Found& found) {
 
 Found find_devices(const DeviceSelection& selection) {
   const int simulated = simulated_gpu_count(selection);
-  Found found = simulated > 0 ? simulated_gpus(simulated) : find_gpus(selection);
+  Found found = simulated > 0 ? simulated_gpus(simulated) : find_real_devices(selection);
   if (selection.gpus) keep_selected_gpus(*selection.gpus, found);
   return found;
 }
