@@ -26,6 +26,13 @@ enum class Unit : std::uint8_t {
   kFraction,  ///< From 0 to 1, shown as a percentage.
   kMoney,     ///< In `Document::currency`.
   kTime,      ///< On the document's clock. JSON and CSV get ISO 8601, or seconds if it is relative.
+  kTiming,    ///< Seconds that were measured finely, shown as `12 ms`, `1.25 s` or `3 min 20 s`.
+  kJoules,    ///< Shown as `45.2 kJ`.
+  kWatts,
+  kMebibytes,
+  kCelsius,
+  kMegahertz,
+  kGrams,
 };
 
 /// A fact's value or a table's cell. The default is "unknown", which is never shown as zero.
@@ -193,6 +200,11 @@ struct Document {
   std::vector<Digest> digests;
   /// A line for each requested threshold that was breached or could not be judged.
   std::vector<std::string> failed_thresholds;
+  /// The terminal's last line, if there is room. It may be empty.
+  std::string hint =
+      "--html FILE gives the whole report; --json and --tables DIR give every figure.";
+  /// Heads the notices on the page.
+  std::string caveats_title = "What the inputs could not tell";
 
   TimeZone zone;
   /// Whether times count from an unknown origin, so that they are shown as `day 12`.

@@ -15,7 +15,8 @@ namespace {
 constexpr auto kKindNames = std::to_array<std::string_view>(
     {"bars", "stacked-bars", "ranking", "lines", "areas", "boxes", "heat-map", "tree-map"});
 constexpr auto kUnitNames = std::to_array<std::string_view>(
-    {"text", "count", "number", "gpus", "gpu-hours", "seconds", "fraction", "money", "time"});
+    {"text", "count", "number", "gpus", "gpu-hours", "seconds", "fraction", "money", "time",
+     "seconds", "joules", "watts", "mebibytes", "celsius", "megahertz", "grams"});
 
 const Table& table_of(const Chart& chart, const Section& section) {
   const auto table = std::ranges::find(section.tables, chart.table, &Table::key);

@@ -29,6 +29,9 @@ struct CsvFile {
   std::string text;
 };
 
+/// Without its line ending. An unknown value leaves its cell empty.
+std::string csv_row(const std::vector<Value>& cells);
+
 /// A file for each table, and one each for the facts, the findings and the inputs.
 std::vector<CsvFile> render_csv(const Document& document);
 

@@ -25,17 +25,8 @@ void append_text(std::string& csv, std::string_view text) {
   if (needs_quotes) csv += '"';
 }
 
-/// An unknown value leaves its cell empty.
 void append_row(std::string& csv, const std::vector<Value>& cells) {
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (i > 0) csv += ',';
-    if (const auto* text = std::get_if<std::string>(&cells[i].data())) {
-      append_text(csv, *text);
-    } else {
-      append_literal(csv, cells[i]);
-    }
-  }
-  csv += "\r\n";
+  csv.append(csv_row(cells)).append("\r\n");
 }
 
 CsvFile table_file(const Table& table, const Document& document) {
@@ -94,6 +85,19 @@ CsvFile inputs_file(const Document& document) {
 }
 
 }  // namespace
+
+std::string csv_row(const std::vector<Value>& cells) {
+  std::string csv;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (i > 0) csv += ',';
+    if (const auto* text = std::get_if<std::string>(&cells[i].data())) {
+      append_text(csv, *text);
+    } else {
+      append_literal(csv, cells[i]);
+    }
+  }
+  return csv;
+}
 
 std::vector<CsvFile> render_csv(const Document& document) {
   std::vector<CsvFile> files{facts_file(document), findings_file(document), inputs_file(document)};

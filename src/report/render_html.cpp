@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/figures.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "report/notice_groups.hpp"
@@ -17,7 +16,6 @@ constexpr std::size_t kPageBytes = 5'000'000;
 constexpr std::size_t kWarningsAtTop = 3;
 
 constexpr std::string_view kFindingsTitle = "What to change first";
-constexpr std::string_view kCaveatsTitle = "What the inputs could not tell";
 constexpr std::string_view kInputsTitle = "Inputs";
 
 /// The first section with a picture. That picture stands under the headline figures instead.
@@ -62,7 +60,7 @@ void add_navigation(Html& html, const Document& document) {
   for (const Section& section : html.first_of(document.sections)) {
     if (has_content(section, document)) link(section.key, section.title);
   }
-  if (has_caveats(document)) link("page-caveats", kCaveatsTitle);
+  if (has_caveats(document)) link("page-caveats", document.caveats_title);
   if (!document.inputs.empty()) link("page-inputs", kInputsTitle);
   html.add("</nav>\n");
 }
@@ -137,12 +135,8 @@ void add_summary(Html& html, const Document& document) {
 
 void add_finding(Html& html, const Finding& finding) {
   html.add(R"(<li class="card finding"><div class="size">)");
-  if (finding.gpu_hours > 0) {
-    html.add("<strong>{}</strong> <span>GPU-hours</span> ", readable_number(finding.gpu_hours));
-  }
-  if (finding.saved_gpu_kwh) {
-    html.add("<strong>{}</strong> <span>GPU kWh</span> ", readable_number(finding.saved_gpu_kwh));
-  }
+  for (const Size& size : sizes_of(finding))
+    html.add("<strong>{}</strong> <span>{}</span> ", size.figure, size.name);
   if (finding.job_count > 0) {
     html.add("<span>{}</span>", counted(finding.job_count, "job"));
   }
@@ -215,7 +209,7 @@ std::string body(const Document& document, PageLimits limits) {
     if (has_content(section, document)) add_section(html, section, document);
   }
   if (has_caveats(document)) {
-    open_section(html, "page-caveats", kCaveatsTitle);
+    open_section(html, "page-caveats", document.caveats_title);
     add_caveats(html, document);
     html.add("</section>\n");
   }

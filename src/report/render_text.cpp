@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/figures.hpp"
 #include "base/text.hpp"
 #include "report/render.hpp"
 #include "report/screen.hpp"
@@ -211,13 +210,8 @@ void write_findings(Screen& screen, const std::vector<Finding>& findings, std::s
   std::size_t rank = 0;
   for (const Finding& finding : findings | std::views::take(kTopFindings)) {
     screen.write(fmt::format("{}. ", ++rank));
-    if (finding.gpu_hours > 0) {
-      screen.write(readable_number(finding.gpu_hours) + " GPU-h", Style::kWarning).write("  ");
-    }
-    if (finding.saved_gpu_kwh) {
-      screen.write(readable_number(finding.saved_gpu_kwh) + " GPU kWh", Style::kWarning)
-          .write("  ");
-    }
+    for (const Size& size : sizes_of(finding))
+      screen.write(fmt::format("{} {}", size.figure, size.symbol), Style::kWarning).write("  ");
     screen.wrap(finding.title, kIndent, Style::kBold);
     if (rank > explained) continue;
     screen.wrap(finding.next_step, kIndent);
@@ -225,10 +219,10 @@ void write_findings(Screen& screen, const std::vector<Finding>& findings, std::s
   }
 }
 
-void write_hint(Screen& screen) {
+void write_hint(Screen& screen, const std::string& hint) {
+  if (hint.empty()) return;
   screen.gap();
-  screen.wrap("--html FILE gives the whole report; --json and --tables DIR give every figure.", 0,
-              Style::kFaint);
+  screen.wrap(hint, 0, Style::kFaint);
 }
 
 }  // namespace
@@ -248,7 +242,7 @@ std::string render_text(const Document& document, Terminal terminal) {
     if (screen.lines() <= kScreenLines) break;
   }
   Screen hinted = screen;
-  write_hint(hinted);
+  write_hint(hinted, document.hint);
   return std::move(hinted.lines() <= kScreenLines ? hinted : screen).take();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <initializer_list>
 #include <stdexcept>
 
 #include <fmt/compile.h>
@@ -10,6 +11,7 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace gputally {
 namespace {
@@ -24,7 +26,63 @@ std::string readable_time(double time_s, const Document& document) {
   return fmt::format("day {:.0f} {:02}:{:02}", day, minute / 60, minute % 60);
 }
 
+/// In the first of `symbols` that keeps the figure under 1,000. Each is `factor` times the last.
+std::string scaled(Maybe<> number, double factor, std::initializer_list<std::string_view> symbols) {
+  if (!number) return "unknown";
+  double figure = *number;
+  const auto* symbol = symbols.begin();
+  for (; std::abs(figure) >= 999.5 && symbol + 1 != symbols.end(); ++symbol) figure /= factor;
+  return fmt::format("{} {}", readable_number(figure), *symbol);
+}
+
+/// A short job costs less than a cent, which is not nothing.
+std::string readable_price(double amount, std::string_view currency) {
+  if (amount <= 0 || amount >= 0.01) return readable_money(amount, currency);
+  const int decimals = 1 - static_cast<int>(std::floor(std::log10(amount)));
+  return std::string(trim(fmt::format("{:.{}f} {}", amount, decimals, currency)));
+}
+
 }  // namespace
+
+std::string readable_energy(Maybe<> joules) {
+  if (joules > 0.0 && joules < 0.1) return scaled(joules * 1e6, 1000, {"µJ", "mJ"});
+  return scaled(joules, 1000, {"J", "kJ", "MJ", "GJ"});
+}
+
+std::string readable_power(Maybe<> watts) { return scaled(watts, 1000, {"W", "kW", "MW"}); }
+
+std::string readable_memory(Maybe<> mebibytes) {
+  return scaled(mebibytes, 1024, {"MiB", "GiB", "TiB"});
+}
+
+std::string readable_timing(Maybe<> seconds) {
+  if (!seconds) return "unknown";
+  if (*seconds > 0 && *seconds < 0.9995) return scaled(seconds * 1e6, 1000, {"µs", "ms"});
+  if (*seconds < 99.5) return readable_number(seconds) + " s";
+  const std::int64_t whole_s = std::llround(*seconds);
+  if (whole_s < 3600) return fmt::format("{} min {} s", whole_s / 60, whole_s % 60);
+  const std::int64_t minutes = std::llround(*seconds / kMinute);
+  return fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+std::vector<Size> sizes_of(const Finding& finding) {
+  constexpr double kSmall = 0.1;
+  std::vector<Size> sizes;
+  const auto add = [&](Maybe<> figure, std::string_view symbol, std::string_view name) {
+    sizes.push_back({.figure = readable_number(figure), .symbol = symbol, .name = name});
+  };
+  if (finding.gpu_hours >= kSmall) {
+    add(finding.gpu_hours, "GPU-h", "GPU-hours");
+  } else if (finding.gpu_hours > 0) {
+    add(finding.gpu_hours * kHour, "GPU-s", "GPU-seconds");
+  }
+  if (finding.saved_gpu_kwh >= kSmall) {
+    add(finding.saved_gpu_kwh, "GPU kWh", "GPU kWh");
+  } else if (finding.saved_gpu_kwh) {
+    add(finding.saved_gpu_kwh * (kJoulesPerKwh / 1000), "GPU kJ", "GPU kJ");
+  }
+  return sizes;
+}
 
 Maybe<> number_in(const Value& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value.data())) {
@@ -47,9 +105,23 @@ std::string readable(const Value& value, Unit unit, const Document& document) {
     case Unit::kFraction:
       return readable_share(number);
     case Unit::kMoney:
-      return readable_money(number, document.currency);
+      return readable_price(*number, document.currency);
     case Unit::kTime:
       return readable_time(*number, document);
+    case Unit::kTiming:
+      return readable_timing(number);
+    case Unit::kJoules:
+      return readable_energy(number);
+    case Unit::kWatts:
+      return readable_power(number);
+    case Unit::kMebibytes:
+      return readable_memory(number);
+    case Unit::kCelsius:
+      return readable_number(number) + " °C";
+    case Unit::kMegahertz:
+      return readable_number(number) + " MHz";
+    case Unit::kGrams:
+      return scaled(number, 1000, {"g", "kg", "t"});
     default:
       return readable_number(number);
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/maybe.hpp"
 #include "report/document.hpp"
@@ -19,6 +20,23 @@ std::string readable(const Value& value, Unit unit, const Document& document);
 
 /// Like `readable`, but names GPUs or GPU-hours where the fact's label does not.
 std::string readable(const Fact& fact, const Document& document);
+
+/// `45.2 kJ`.
+std::string readable_energy(Maybe<> joules);
+/// `250 W`.
+std::string readable_power(Maybe<> watts);
+/// `512 MiB`, `23.5 GiB`.
+std::string readable_memory(Maybe<> mebibytes);
+/// `12 ms`, `1.25 s`, `3 min 20 s`, `2 h 5 min`.
+std::string readable_timing(Maybe<> seconds);
+
+/// What is at stake in a finding, in a unit that suits a cluster or one short job.
+struct Size {
+  std::string figure;
+  std::string_view symbol;
+  std::string_view name;
+};
+std::vector<Size> sizes_of(const Finding& finding);
 
 /// For programs: times become ISO 8601, and whole counts become integers.
 Value exported(const Value& value, Unit unit, const Document& document);

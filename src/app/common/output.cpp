@@ -16,6 +16,10 @@
 namespace gputally {
 namespace {
 
+void tell(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
+
+}  // namespace
+
 Terminal terminal_at(int descriptor) {
   Terminal terminal;
   if (isatty(descriptor) == 0) return terminal;
@@ -29,10 +33,6 @@ Terminal terminal_at(int descriptor) {
                     (kind == nullptr || std::string_view(kind) != "dumb");
   return terminal;
 }
-
-void tell(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
-
-}  // namespace
 
 void check_outputs(const OutputRequest& request, const std::vector<std::string>& inputs) {
   if (request.json && request.html_path == "-") {

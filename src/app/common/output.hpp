@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "report/document.hpp"
+#include "report/render.hpp"
 
 namespace gputally {
 
@@ -19,6 +20,9 @@ struct OutputRequest {
 
 /// Has an exit status of its own. The lines have been printed already.
 struct FailedThresholds : std::exception {};
+
+/// Its width and whether to use colour; the defaults if it is no terminal.
+Terminal terminal_at(int descriptor);
 
 /// Refuses, before any work is done, outputs that clash or that would replace one of the inputs.
 void check_outputs(const OutputRequest& request, const std::vector<std::string>& inputs);

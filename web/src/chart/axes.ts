@@ -1,6 +1,6 @@
 import type { XAXisComponentOption } from "echarts";
 import { type Drawing, largest, smallest, textWidth } from "./drawing";
-import { DAY, readable, tickLabel, timeOfDay } from "./figures";
+import { DAY, readable, SYMBOLS, tickLabel, timeOfDay } from "./figures";
 import { linearScale, logScale } from "./scales";
 import { isNumber } from "./series";
 import type { Unit } from "./spec";
@@ -16,12 +16,14 @@ const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "
 
 /** The label, with the unit unless the label or the ticks already name it. */
 function title(label: string, unit: Unit, currency: string): string {
-  const name = new Map([
+  const name = new Map<Unit, string>([
+    ...SYMBOLS,
     ["gpus", "GPUs"],
     ["gpu-hours", "GPU-hours"],
     ["money", currency],
   ]).get(unit);
-  return !name || label.includes(name.slice(0, 3)) ? label : `${label} (${name})`;
+  const isNamed = !name || (!SYMBOLS.has(unit) && label.includes(name.slice(0, 3)));
+  return isNamed ? label : `${label} (${name})`;
 }
 
 function named({ theme }: Drawing, name: string, direction: Direction) {

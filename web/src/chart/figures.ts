@@ -5,6 +5,16 @@ export const MINUTE = 60;
 export const HOUR = 3600;
 export const DAY = 86_400;
 
+/** Of the physical units. A chart keeps to one, so that its figures compare at a glance. */
+export const SYMBOLS = new Map<Unit, string>([
+  ["joules", "J"],
+  ["watts", "W"],
+  ["mebibytes", "MiB"],
+  ["celsius", "°C"],
+  ["megahertz", "MHz"],
+  ["grams", "g"],
+]);
+
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const exact = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
@@ -23,6 +33,7 @@ function share(fraction: number): string {
 }
 
 function duration(seconds: number): string {
+  if (seconds < 10) return `${threeDigits.format(seconds)} s`;
   if (seconds < 100) return `${seconds.toFixed(0)} s`;
   if (seconds < HOUR) return `${(seconds / MINUTE).toFixed(0)} min`;
   if (seconds < 2 * DAY) return `${(seconds / HOUR).toFixed(1)} h`;
@@ -49,7 +60,7 @@ export function readable(cell: Cell, unit: Unit, currency: string): string {
     case "relative-time":
       return `day ${Math.floor(cell / DAY)} ${timeOfDay(cell)}`;
     default:
-      return number(cell);
+      return `${number(cell)} ${SYMBOLS.get(unit) ?? ""}`.trim();
   }
 }
 

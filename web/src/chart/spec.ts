@@ -28,7 +28,13 @@ export type Unit =
   | "fraction"
   | "money"
   | "time"
-  | "relative-time";
+  | "relative-time"
+  | "joules"
+  | "watts"
+  | "mebibytes"
+  | "celsius"
+  | "megahertz"
+  | "grams";
 
 /** Null is unknown, and is never drawn as zero. */
 export type Cell = number | string | null;
