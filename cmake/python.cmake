@@ -17,6 +17,9 @@ block()
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
   target_compile_options(nanobind-static PRIVATE -w)
+  # nanobind optimises for size, but a window's edges go through these.
+  set_source_files_properties(src/bindings/meter.cpp src/bindings/python_meter.cpp
+                              PROPERTIES COMPILE_OPTIONS -O2)
 
   # Debian's pyconfig.h includes another from the system's folder, which our compiler does not search.
   if(Python_INCLUDE_DIRS MATCHES "^/usr/include/")

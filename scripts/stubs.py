@@ -15,6 +15,7 @@ def main() -> None:
     generator = StubGen(_core)
     generator.put(_core)
     text = "# `make stubs` writes this from src/bindings.\n\n" + generator.get()
+    text = text.replace("os.PathLike", "os.PathLike[str]")
     for action in (["check", "--quiet", "--fix-only"], ["format"]):
         ruff = [sys.executable, "-m", "ruff", *action, "--stdin-filename", str(STUBS)]
         text = subprocess.run(ruff, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout

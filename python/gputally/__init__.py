@@ -7,17 +7,46 @@ print(window.elapsed_s, window.gpu_energy_j)
 """
 
 from gputally import _core
-from gputally._core import DeviceEnergy, DeviceInfo, Measurement, Meter, TimelinePoint, Window
+from gputally._core import (
+    BenchmarkResult,
+    BenchmarkTrial,
+    Charge,
+    ChargePart,
+    DeviceEnergy,
+    DeviceInfo,
+    Measurement,
+    Meter,
+    Rates,
+    RateStep,
+    Stability,
+    TimelinePoint,
+    Window,
+    WindowReplay,
+    WorkCounter,
+    benchmark,
+    stability_of,
+)
 from gputally._errors import Error, MeterWarning
 
 __all__ = [
+    "BenchmarkResult",
+    "BenchmarkTrial",
+    "Charge",
+    "ChargePart",
     "DeviceEnergy",
     "DeviceInfo",
     "Error",
     "Measurement",
     "Meter",
     "MeterWarning",
+    "RateStep",
+    "Rates",
+    "Stability",
     "TimelinePoint",
     "Window",
+    "WindowReplay",
+    "WorkCounter",
+    "benchmark",
+    "stability_of",
 ]
 __version__ = _core.version()

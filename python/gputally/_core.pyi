@@ -1,6 +1,7 @@
 # `make stubs` writes this from src/bindings.
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gputally._errors
@@ -16,8 +17,8 @@ class DeviceInfo:
 
     def __repr__(self) -> str: ...
     def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
     def __getstate__(self) -> dict[str, Any]: ...
-
     @property
     def kind(self) -> str:
         """gpu, cpu, dram or board."""
@@ -62,8 +63,8 @@ class DeviceEnergy:
 
     def __repr__(self) -> str: ...
     def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
     def __getstate__(self) -> dict[str, Any]: ...
-
     @property
     def kind(self) -> str: ...
     @property
@@ -101,8 +102,8 @@ class Measurement:
 
     def __repr__(self) -> str: ...
     def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
     def __getstate__(self) -> dict[str, Any]: ...
-
     @property
     def name(self) -> str: ...
     @property
@@ -166,8 +167,8 @@ class TimelinePoint:
 
     def __repr__(self) -> str: ...
     def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
     def __getstate__(self) -> dict[str, Any]: ...
-
     @property
     def unix_s(self) -> float: ...
     @property
@@ -269,6 +270,8 @@ class Meter:
         timeline_points: int = 1024,
         idle_power_w: float | None = None,
         synchronise: bool = True,
+        log: str | os.PathLike[str] | None = None,
+        log_format: str = "gputally",
         ignores_visibility: bool = False,
         reads_gpm: bool = False,
         simulated_gpus: int = 0,
@@ -284,6 +287,11 @@ class Meter:
     @property
     def warnings(self) -> list[gputally._errors.MeterWarning]:
         """All that has gone wrong so far."""
+
+    def flush_log(self) -> None:
+        """
+        Waits until the windows that have ended are in the log, as they are at exit.
+        """
 
     def window(self, name: str, units: float | None = None) -> Window:
         """
@@ -314,3 +322,286 @@ class Meter:
 
     def latest(self, device: int, metric: str) -> float | None:
         """None without such a sensor, or if its last reading failed."""
+
+class Stability:
+    """How far repeated measurements have settled."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+    @property
+    def trials(self) -> int:
+        """How many values the figures are of."""
+
+    @property
+    def mean(self) -> float | None: ...
+    @property
+    def margin(self) -> float | None:
+        """The confidence interval is the mean, give or take this."""
+
+    @property
+    def is_drifting(self) -> bool: ...
+    @property
+    def is_stable(self) -> bool: ...
+
+class BenchmarkTrial:
+    """One rest, warm-up and window."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+    @property
+    def window(self) -> Measurement:
+        """Its units are the calls."""
+
+    @property
+    def temperature_before_c(self) -> float | None:
+        """Of the hottest GPU."""
+
+    @property
+    def temperature_after_c(self) -> float | None: ...
+    @property
+    def throttled_by(self) -> list[str] | None:
+        """None if no GPU tells."""
+
+class BenchmarkResult:
+    """The energy and time of one call."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+    @property
+    def is_stable(self) -> bool:
+        """Both the energy and the time are."""
+
+    @property
+    def j_per_call(self) -> Stability: ...
+    @property
+    def s_per_call(self) -> Stability: ...
+    @property
+    def trials(self) -> list[BenchmarkTrial]: ...
+    @property
+    def warnings(self) -> list[gputally._errors.MeterWarning]: ...
+    @property
+    def statement(self) -> str:
+        """The figures in a sentence or two."""
+
+def stability_of(
+    values: Sequence[float],
+    *,
+    tolerance: float = 0.02,
+    confidence: float = 0.95,
+    min_trials: int = 5,
+) -> Stability:
+    """Judges values in the order in which they were measured."""
+
+def benchmark(
+    meter: Meter,
+    work: Callable[[], object],
+    *,
+    name: str = "benchmark",
+    kind: str = "gpu",
+    cooldown_s: float = 5.0,
+    warmup_s: float = 1.0,
+    trial_s: float = 5.0,
+    budget_s: float = 180.0,
+    tolerance: float = 0.02,
+    confidence: float = 0.95,
+    min_trials: int = 5,
+    expects_power_cap: bool = False,
+) -> BenchmarkResult:
+    """
+    Calls `work` in trials until its energy and time are stable or the budget is spent.
+    """
+
+class RateStep:
+    """Holds from begin_unix_s up to, but without, end_unix_s."""
+
+    def __init__(self, begin_unix_s: float, end_unix_s: float, per_kwh: float) -> None: ...
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+    @property
+    def begin_unix_s(self) -> float: ...
+    @property
+    def end_unix_s(self) -> float: ...
+    @property
+    def per_kwh(self) -> float: ...
+
+class ChargePart:
+    """The energy that was used at one rate."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+    @property
+    def step(self) -> RateStep: ...
+    @property
+    def energy_j(self) -> float: ...
+
+class Charge:
+    """What some energy cost, in grams or money. No PUE is applied."""
+
+    def __setstate__(self, state: dict[str, Any], /) -> None: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as JSON takes them."""
+
+    def __repr__(self) -> str: ...
+    def __eq__(self, other: object | None) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __getstate__(self) -> dict[str, Any]: ...
+    @property
+    def amount(self) -> float | None:
+        """None unless the energy and every rate are known."""
+
+    @property
+    def reason(self) -> str:
+        """Why the amount is None."""
+
+    @property
+    def source(self) -> str:
+        """Where the rates came from."""
+
+    @property
+    def note(self) -> str:
+        """What the rates assume or leave out."""
+
+    @property
+    def parts(self) -> list[ChargePart]:
+        """In order of time. They add up to the energy."""
+
+class Rates:
+    """
+    The carbon intensity or price of electricity. Only refresh() uses the network.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        source: float | str | os.PathLike[str],
+        *,
+        timezone: str = "",
+        token: str = "",
+        url: str = "",
+        timeout_s: float = 10.0,
+    ) -> None:
+        """
+        `kind` is carbon or price.
+
+        `source` is a number, a CSV file, electricity-maps:ZONE or openei:LABEL.
+        """
+
+    @staticmethod
+    def from_steps(source: str, steps: Sequence[RateStep]) -> Rates:
+        """From a provider of your own, which `source` names."""
+
+    def add(self, steps: Sequence[RateStep]) -> None:
+        """They replace what was known for their time."""
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether it is time to refresh()."""
+
+    def refresh(self) -> bool:
+        """Asks the provider, if any. A failure gives False and loses nothing."""
+
+    @property
+    def source(self) -> str: ...
+    @property
+    def currency(self) -> str:
+        """Empty where the source does not say."""
+
+    def steps(self, begin_unix_s: float, end_unix_s: float) -> list[RateStep]:
+        """Cut to this time, with gaps where no rate is known."""
+
+    def charge(self, window: Window, kind: str = "gpu") -> Charge:
+        """For the devices of one kind."""
+
+    def charge_energy(
+        self,
+        begin_unix_s: float,
+        end_unix_s: float,
+        energy_j: float | None,
+        power_w: Sequence[TimelinePoint] = (),
+    ) -> Charge:
+        """
+        `power_w`, as from Meter.energy_timeline, says how the energy was spread.
+        """
+
+class WindowReplay:
+    """The windows of a log, to be read whole or handed out as they ended."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None: ...
+    @property
+    def devices(self) -> list[DeviceInfo]: ...
+    @property
+    def windows(self) -> list[Measurement]: ...
+    @property
+    def warnings(self) -> list[gputally._errors.MeterWarning]: ...
+    @property
+    def remaining(self) -> int: ...
+    def next(self, name: str | None = None) -> Measurement:
+        """
+        Raises Error if none is left, or if `name` is given and is not the next one's.
+        """
+
+class WorkCounter:
+    """Follows a server's Prometheus counter of tokens or other work."""
+
+    def __init__(
+        self, url: str, *, metric: str = "", interval_s: float = 0.5, timeout_s: float = 2.0
+    ) -> None:
+        """
+        Without a metric, counts the tokens that vLLM, SGLang or TGI has generated.
+        """
+
+    def with_units(self, window: Window) -> Measurement:
+        """
+        Reads the window, with the work of its time as its units. May wait for the server.
+        """
+
+    def between(self, begin_unix_s: float, end_unix_s: float) -> float | None:
+        """None where the readings cannot tell. May wait for the server."""
+
+    def refresh(self) -> None:
+        """
+        Has a reading taken now, which makes a window's edge sharp. Never waits.
+        """
+
+    @property
+    def total(self) -> float | None:
+        """
+        Up to the server's last answer, and None until it has shown the counter.
+        """
+
+    @property
+    def metric(self) -> str: ...
+    @property
+    def unit(self) -> str: ...
+    @property
+    def warnings(self) -> list[gputally._errors.MeterWarning]: ...

@@ -7,5 +7,9 @@ namespace gputally::bindings {
 
 void bind_measurements(nanobind::module_& module);
 void bind_meter(nanobind::module_& module);
+void bind_benchmark(nanobind::module_& module);
+void bind_rates(nanobind::module_& module);
+void bind_replay(nanobind::module_& module);
+void bind_work_counter(nanobind::module_& module);
 
 }  // namespace gputally::bindings

@@ -39,6 +39,25 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+/// For what `without_gil` calls back.
+template <typename Work>
+void with_gil(const Work& work) {
+  struct Hold {
+    PyGILState_STATE before = PyGILState_UNLOCKED;
+    ~Hold() { PyGILState_Release(before); }
+  } hold;
+  enter_interpreter([&] { hold.before = PyGILState_Ensure(); });
+  work();
+}
+
+/// For a `unique_ptr` to something whose destructor may wait.
+struct DeleteWithoutGil {
+  template <typename T>
+  void operator()(T* owned) const {
+    without_gil([owned] { delete owned; });
+  }
+};
+
 /// Takes the place of `function(arguments...)`, which is not safe in a daemon thread.
 template <typename... Arguments>
 nb::object call(nb::handle function, const Arguments&... arguments) {

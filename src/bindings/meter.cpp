@@ -1,12 +1,14 @@
 #include <memory>
 #include <utility>
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.hpp"
+#include "bindings/choices.hpp"
 #include "bindings/figures.hpp"
 #include "bindings/python_meter.hpp"
 
@@ -88,6 +90,7 @@ void bind_window(nb::module_& module) {
 
 void construct(PythonMeter* place, Numbers gpus, Numbers cpus, double interval_s,
                std::size_t timeline_points, std::optional<double> idle_power_w, bool synchronise,
+               const std::optional<std::filesystem::path>& log, std::string_view log_format,
                bool ignores_visibility, bool reads_gpm, int simulated_gpus) {
   MeterOptions options{.devices = {.gpus = std::move(gpus),
                                    .cpus = std::move(cpus),
@@ -97,7 +100,10 @@ void construct(PythonMeter* place, Numbers gpus, Numbers cpus, double interval_s
                        .interval_s = interval_s,
                        .timeline_points = timeline_points,
                        .idle_power_w = idle_power_w};
-  std::construct_at(place, std::move(options), synchronise);
+  const auto format = chosen<WindowLogFormat>(
+      "log format", log_format,
+      {{"gputally", WindowLogFormat::kGputally}, {"zeus", WindowLogFormat::kZeus}});
+  std::construct_at(place, std::move(options), synchronise, log, format);
 }
 
 void add_windows(nb::class_<PythonMeter>& type) {
@@ -168,15 +174,16 @@ void bind_meter(nb::module_& module) {
       nb::is_weak_referenceable());
   type.def("__init__", construct, nb::kw_only(), "gpus"_a = nb::none(), "cpus"_a = nb::none(),
            "interval_s"_a = defaults.interval_s, "timeline_points"_a = defaults.timeline_points,
-           "idle_power_w"_a = nb::none(), "synchronise"_a = true, "ignores_visibility"_a = false,
-           "reads_gpm"_a = false, "simulated_gpus"_a = 0,
+           "idle_power_w"_a = nb::none(), "synchronise"_a = true, "log"_a = nb::none(),
+           "log_format"_a = "gputally", "ignores_visibility"_a = false, "reads_gpm"_a = false,
+           "simulated_gpus"_a = 0,
            "With nothing to measure it warns, and its windows have times but no energy.")
       .def_prop_ro(
           "devices", [](const PythonMeter& self) { return self.meter().devices(); },
           "GPUs first, in the job's order.")
-      .def_prop_ro("warnings", &PythonMeter::warnings,
-                   nb::sig("def warnings(self) -> list[gputally._errors.MeterWarning]"),
-                   "All that has gone wrong so far.");
+      .def_prop_ro("warnings", &PythonMeter::warnings, "All that has gone wrong so far.")
+      .def("flush_log", &PythonMeter::flush_log,
+           "Waits until the windows that have ended are in the log, as they are at exit.");
   add_windows(type);
   add_readings(type);
 }

@@ -5,6 +5,7 @@
 #include "base/version.hpp"
 #include "bindings/bindings.hpp"
 #include "bindings/interpreter.hpp"
+#include "bindings/warnings.hpp"
 
 namespace gputally::bindings {
 namespace {
@@ -24,9 +25,14 @@ void bind_all(nb::module_& module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_in_python,
                                     python_name("gputally._errors", "Error").ptr());
+  prepare_warnings();
   module.def("version", [] { return text_of(version()); });
   bind_measurements(module);
   bind_meter(module);
+  bind_benchmark(module);
+  bind_rates(module);
+  bind_replay(module);
+  bind_work_counter(module);
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ nb::dict to_dict(nb::handle record);
 
 nb::object plain(nb::handle value) {
   if (nb::hasattr(value, "_fields")) return to_dict(value);
+  if (PyExceptionInstance_Check(value.ptr())) return value.attr("__dict__").attr("copy")();
   if (!nb::isinstance<nb::list>(value)) return nb::borrow(value);
   nb::list items;
   for (const nb::handle item : value) items.append(plain(item));
@@ -29,7 +30,7 @@ nb::dict to_dict(nb::handle record) {
 }
 // NOLINTEND(misc-no-recursion)
 
-nb::str repr(nb::handle record) {
+nb::str describe(nb::handle record) {
   nb::list parts;
   for (const auto [name, value] : fields_of(record))
     parts.append(nb::str("{}={!r}").format(name, value));
@@ -38,7 +39,7 @@ nb::str repr(nb::handle record) {
 }
 
 bool are_equal(nb::handle record, nb::handle other) {
-  return record.type().is(other.type()) && fields_of(record).equal(fields_of(other));
+  return record.type().is(other.type()) && to_dict(record).equal(to_dict(other));
 }
 
 }  // namespace
@@ -49,9 +50,9 @@ void add_record_methods(nb::handle type) {
   };
   add("to_dict", to_dict, nb::sig("def to_dict(self) -> dict[str, typing.Any]"),
       "Plain values, as JSON takes them.");
-  add("__repr__", repr);
+  add("__repr__", describe);
   add("__eq__", are_equal, nb::arg("other").none());
-  add("__hash__", [](nb::handle record) { return nb::hash(repr(record)); });
+  add("__hash__", [](nb::handle record) { return nb::hash(describe(record)); });
   add("__getstate__", fields_of, nb::sig("def __getstate__(self) -> dict[str, typing.Any]"));
 }
 

@@ -49,6 +49,8 @@ class Record {
     return *this;
   }
 
+  nb::class_<T>& type() { return type_; }
+
  private:
   using Setters = std::vector<std::function<void(T&, const nb::dict&)>>;
 

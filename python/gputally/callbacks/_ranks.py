@@ -16,7 +16,9 @@ class Ranks:
 
     def __init__(self, distributed: bool) -> None:
         module: Any = sys.modules.get("torch.distributed")
-        is_one_of_many = distributed and module and module.is_available() and module.is_initialized()
+        is_one_of_many = (
+            distributed and module and module.is_available() and module.is_initialized()
+        )
         self._torch = module if is_one_of_many else None
         self.is_first = not self._torch or self._torch.get_rank() == 0
 
