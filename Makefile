@@ -5,6 +5,7 @@ $(error The toolchain cannot be installed under a path with spaces. Move "$(CURD
 endif
 
 JOBS ?= $(shell env -u OMP_NUM_THREADS nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 BIN := $(CURDIR)/build/env/bin
 # npm writes this last of all.
 NODE_MODULES := web/node_modules/.package-lock.json
@@ -28,10 +29,11 @@ PYTHON_PROGRAMS = $(call files,'*.py' '*.pyi' ':!tests')
 # These bring small and malformed inputs. Whole clusters take too long under the sanitizers.
 SANITIZED_TESTS = $(patsubst %,tests/cli/test_%.py,ledger misleading_tables other_formats \
   prometheus sacct_traps sample_identity sample_texts saved_forms)
+AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
 .NOTPARALLEL:
-.PHONY: all demo test sanitize bench bench-jobs bench-telemetry lint format clean help environment \
-  test-environment stubs
+.PHONY: all demo test sanitize bench bench-jobs bench-telemetry bench-meter lint format clean help \
+  environment test-environment variables stubs
 
 all: build/release/build.ninja ## Build build/bin/gputally and the package for build/bin/python
 	$(BIN)/cmake --build build/release -j $(JOBS) --target gputally _core
@@ -42,7 +44,7 @@ demo: all ## Report on a simulated cluster, into build/demo/report.html
 	build/bin/gputally report build/demo/jobs.txt build/demo/samples \
 	  --settings build/demo/gputally.toml --compare --html build/demo/report.html
 
-test: all test-environment ## Run the C++ and Python tests
+test: all test-environment $(AMDSMI_VERSIONS:%=build/amdsmi/%) ## Run the C++ and Python tests
 	$(call build_and_test,release)
 	build/bin/python -m pytest tests
 
@@ -50,13 +52,17 @@ sanitize: build/sanitize/build.ninja ## Run the C++ and the lighter command-line
 	$(call build_and_test,sanitize)
 	GPUTALLY_BINARY=$(CURDIR)/build/sanitize/bin/gputally $(BIN)/pytest $(SANITIZED_TESTS)
 
-bench: bench-jobs bench-telemetry ## Run both benchmarks; pass options in BENCH_FLAGS
+bench: bench-jobs bench-telemetry bench-meter ## Run every benchmark; pass options in BENCH_FLAGS
 
 bench-jobs: all ## Time the report on jobs against pandas
 	$(BIN)/python bench/jobs_report.py $(BENCH_FLAGS)
 
 bench-telemetry: all ## Time the report on telemetry against DuckDB and Polars
 	$(BIN)/python bench/telemetry_report.py $(BENCH_FLAGS)
+
+bench-meter: all test-environment ## Time the meter against Zeus, on the stand-in driver
+	$(BIN)/cmake --build build/release -j $(JOBS)
+	build/bin/python bench/meter_beside_zeus.py $(BENCH_FLAGS)
 
 lint: build/release/build.ninja $(NODE_MODULES) ## Check layers, formatting, types and style
 	$(BIN)/python .ci/layers.py src
@@ -92,6 +98,14 @@ environment:
 
 test-environment:
 	@scripts/environment.sh tests/environment.yml build/test-env
+
+# AMD's own bindings, against which the tests check our layouts. Without them, those tests skip.
+build/amdsmi/%: | environment
+	-$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --target $@ amdsmi==$*
+
+# For scripts/build_backend.py.
+variables:
+	@env -0
 
 # Configuring again takes a second, and picks up new files and changed presets.
 build/%/build.ninja: environment
