@@ -18,7 +18,9 @@ def main() -> None:
     text = text.replace("os.PathLike", "os.PathLike[str]")
     for action in (["check", "--quiet", "--fix-only"], ["format"]):
         ruff = [sys.executable, "-m", "ruff", *action, "--stdin-filename", str(STUBS)]
-        text = subprocess.run(ruff, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+        text = subprocess.run(
+            ruff, input=text, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
     print(text, end="")
 
 

@@ -1,0 +1,42 @@
+"""Trains for 2 epochs of 50 samples of 8 tokens, on as many forked ranks as the argument says."""
+
+import sys
+import time
+
+import lightning
+import torch
+from lightning.pytorch.loggers import CSVLogger
+
+from gputally.callbacks.lightning import EnergyCallback
+
+
+class Model(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(8, 1)
+
+    def training_step(self, batch):
+        time.sleep(0.04)
+        loss = self.layer(batch).square().mean()
+        self.log("loss", loss)
+        return loss
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), lr=0.01)
+
+
+if __name__ == "__main__":
+    ranks = int(sys.argv[1])
+    callback = EnergyCallback() if ranks == 1 else EnergyCallback(unit="token", count=torch.numel)
+    lightning.Trainer(
+        accelerator="cpu",
+        devices=ranks,
+        strategy="auto" if ranks == 1 else "ddp_fork",
+        max_epochs=2,
+        accumulate_grad_batches=2,
+        log_every_n_steps=4,
+        logger=CSVLogger(".", name="", version=""),
+        callbacks=[callback],
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+    ).fit(Model(), torch.utils.data.DataLoader(torch.ones(50, 8), batch_size=3))

@@ -1,0 +1,166 @@
+"""The callbacks, with the real frameworks on the CPU and the stand-in for NVML."""
+
+import csv
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from standin.nvml import Gpu
+
+import gputally
+from gputally.callbacks import LoopCallback
+from gputally.callbacks._usage import Device, Job, Rank, Usage
+
+HERE = Path(__file__).resolve().parent
+
+
+@pytest.fixture
+def launch(frameworks_python, nvidia, tmp_path):
+    """Runs a job on GPUs of 100 W and 250 W, with one rank for each entry of `visible`."""
+
+    def run(job, *arguments, visible=("0,1",)):
+        with socket.create_server(("127.0.0.1", 0)) as unused:
+            port = unused.getsockname()[1]
+        env = os.environ | nvidia(Gpu(power_w=100), Gpu(power_w=250)).env
+        env |= {"PYTHONPATH": str(Path(gputally.__file__).parent.parent), "HF_HUB_OFFLINE": "1"}
+        env |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
+        env |= {"OMP_NUM_THREADS": "1"}
+        ranks = []
+        for rank, gpus in enumerate(visible):
+            place = dict.fromkeys(["RANK", "LOCAL_RANK"], str(rank))
+            place |= dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], str(len(visible)))
+            ranks.append(
+                subprocess.Popen(
+                    [frameworks_python, HERE / "jobs" / job, *arguments],
+                    env=env | {"CUDA_VISIBLE_DEVICES": gpus} | (place if len(visible) > 1 else {}),
+                    cwd=tmp_path,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+            )
+        try:
+            outputs = [rank.communicate(timeout=400)[0] for rank in ranks]
+        finally:
+            for rank in ranks:
+                rank.kill()
+        assert [rank.returncode for rank in ranks] == [0] * len(ranks)
+        return outputs
+
+    return run
+
+
+def assert_totals(totals, *, steps, unit, units, watts=350):
+    energy_j = totals["energy_total/gpu_energy_j"]
+    assert energy_j == pytest.approx(watts * totals["energy_total/elapsed_s"], rel=0.1)
+    assert (totals["energy_total/steps"], totals[f"energy_total/{unit}s"]) == (steps, units)
+    assert totals[f"energy_total/gpu_j_per_{unit}"] == pytest.approx(energy_j / units)
+
+
+def assert_reports(logged, watts=350):
+    reports = [each for each in logged if "energy/gpu_power_w" in each]
+    assert reports
+    assert reports[-1]["energy/gpu_power_w"] == pytest.approx(watts, rel=0.2)
+    so_far_j = [each["energy/gpu_energy_j"] for each in reports]
+    assert so_far_j == sorted(set(so_far_j))
+    return reports
+
+
+@pytest.mark.parametrize(
+    ("visible", "watts"), [(("0,1", "1,0"), 350), (("0", "1"), 350), (("1", "1"), 250)]
+)
+def test_a_gpu_counts_once_however_many_ranks_see_it(launch, visible, watts):
+    first, second = map(json.loads, launch("plain_loop.py", visible=visible))
+    assert_totals(first["totals"], steps=40, unit="sample", units=120, watts=watts)
+    assert (second["totals"], second["logged"]) == (first["totals"], [])
+    assert first["logged"][-1] == first["totals"]
+    for report in assert_reports(first["logged"], watts):
+        assert report["energy/gpu_j_per_step"] == pytest.approx(
+            3 * report["energy/gpu_j_per_sample"]
+        )
+
+
+# An epoch is 17 batches of 3 or 10 of 5; over two ranks, 9 of 6 or 5 of 10. A step is two batches.
+@pytest.mark.parametrize(("visible", "steps"), [(("0,1",), (18, 10)), (("0,1", "0,1"), (10, 6))])
+def test_hugging_face_trainer(launch, visible, steps):
+    runs = json.loads(launch("hugging_face.py", visible=visible)[0].splitlines()[-1])
+    assert_totals(runs["sample"]["totals"], steps=steps[0], unit="sample", units=100)
+    assert_totals(runs["token"]["totals"], steps=steps[1], unit="token", units=800)
+    run = runs["sample"]
+    assert all("loss" in report for report in assert_reports(run["logged"]))
+    assert run["logged"][-1].items() >= run["totals"].items()
+    assert [{k: v for k, v in each.items() if k != "step"} for each in run["history"]] == run[
+        "logged"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "steps", "unit", "units"), [(1, 18, "sample", 100), (2, 10, "token", 800)]
+)
+def test_lightning_trainer(launch, tmp_path, ranks, steps, unit, units):
+    launch("lightning_trainer.py", str(ranks))
+    with (tmp_path / "metrics.csv").open() as file:
+        rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
+    assert_totals(rows[-1], steps=steps, unit=unit, units=units)
+    steps_with_loss = {row["step"] for row in rows if "loss" in row}
+    assert {report["step"] for report in assert_reports(rows)} <= steps_with_loss
+
+
+def test_no_step_waits_for_a_counter(in_new_process, nvidia):
+    def job():
+        import resource
+
+        from gputally.callbacks import LoopCallback
+
+        def times_asleep():
+            return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+
+        loop = LoopCallback(lambda _: None, every=1)
+        before = times_asleep()
+        for _ in range(5000):
+            loop.step(2)
+        return times_asleep() - before, loop.finish()
+
+    sleeps, totals = in_new_process(job, env=nvidia(Gpu()).env)
+    # A wait in each step would be 5000. The few that there are come from meeting at a lock.
+    assert sleeps < 500
+    assert (totals["energy_total/steps"], totals["energy_total/samples"]) == (5000, 10_000)
+
+
+def test_simulated_figures_say_so_and_uncounted_work_has_no_mean():
+    loop = LoopCallback(meter=gputally.Meter(simulated_gpus=1), every=None)
+    loop.step(4)
+    time.sleep(0.01)
+    loop.step()
+    keys = ["elapsed_s", "steps", "gpu_energy_j", "gpu_power_w", "gpu_j_per_step"]
+    assert list(loop.finish()) == [f"simulated_energy_total/{key}" for key in keys]
+    with pytest.raises(gputally.Error, match="has finished"):
+        loop.step()
+
+
+def summed(*ranks):
+    """Takes (machine, {device: joules}) for each rank."""
+    job = Job([Rank(machine, list(devices)) for machine, devices in ranks])
+    usages = [Usage(1, 1, 1, list(d.values()), [None] * len(d)) for _, d in ranks]
+    return job.sum_over_ranks(usages).energies()
+
+
+def test_a_cpu_counts_once_for_each_machine():
+    on_a, on_b = {Device("cpu", "a package-0"): 30}, {Device("cpu", "b package-0"): 50}
+    assert summed(("a", on_a), ("a", on_a), ("b", on_b), ("b", on_b)) == {"cpu_energy_j": 80}
+
+
+def test_slices_of_a_gpu_add_up_but_one_slice_counts_once():
+    small, large = (
+        {Device("gpu", "g", 2 / 7, "MIG-a"): 20},
+        {Device("gpu", "g", 3 / 7, "MIG-b"): 30},
+    )
+    assert summed(("a", small), ("a", large), ("a", large)) == {"gpu_energy_j": pytest.approx(50)}
+
+
+@pytest.mark.parametrize("second", [{}, {Device("gpu", "h"): None}])
+def test_what_one_machine_misses_has_no_total(second):
+    assert summed(("a", {Device("gpu", "g"): 20}), ("b", second)) == {}
