@@ -152,6 +152,17 @@ TEST(RateFile, ReadsWhatSpreadsheetsAndMarketsWrite) {
               ElementsAre(hours(0, 1, 250), hours(1, 2, 500)));
 }
 
+TEST(RateFile, ReadsTheHeaderWordByWord) {
+  EXPECT_THAT(steps_in("Date,From (UTC+1),To (UTC+1),Price (Øre/kWh)\n"
+                       "2025-03-01,23:00,00:00,−50\nAverage,,,−50\n",
+                       RateKind::kPrice, "Asia/Tokyo"),
+              ElementsAre(hours(22, 23, -0.5)));
+  EXPECT_THAT(steps_in("start,end,Carbon UK (g/kWh)\n2025-03-01 00:00,2025-03-01 01:00,120\n"),
+              ElementsAre(hours(0, 1, 120)));
+  EXPECT_THAT(error_in("Hour ending,carbon\n2025-03-01 01:00,1\n2025-03-01 02:00,2\n"),
+              HasSubstr("no column holds the time"));
+}
+
 TEST(RateFile, TakesUtcAndTheLifeCycleFromElectricityMapsOwnFiles) {
   EXPECT_THAT(steps_in("Datetime (UTC),Zone Id,Carbon Intensity gCO₂eq/kWh (direct),"
                        "Carbon Intensity gCO₂eq/kWh (LCA),Low Carbon Percentage\n"

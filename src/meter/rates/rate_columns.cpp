@@ -27,13 +27,14 @@ class Words {
     spaced_ += ' ';
   }
 
-  /// Whether any of `words`, which spaces separate, is one of the name's.
+  /// Whether any of `words`, which spaces separate, is one of the name's. `kg*` begins one.
   [[nodiscard]] bool has(std::string_view words) const {
     return std::ranges::any_of(split(words, ' '), [&](std::string_view word) {
-      return contains(spaced_, fmt::format(" {} ", word));
+      const char* end = word.ends_with('*') ? "" : " ";
+      return contains(spaced_, fmt::format(" {}{}", take_until(word, '*'), end));
     });
   }
-  /// Or a part of one.
+  /// Or stands anywhere in it.
   [[nodiscard]] bool has_part(std::string_view parts) const {
     return std::ranges::any_of(split(parts, ' '),
                                [&](std::string_view part) { return contains(whole_, part); });
@@ -52,14 +53,14 @@ const char* key_of(RateKind kind) {
 // Each of these says how well a name suits a role; 0 is not at all.
 
 int as_end(const Words& name) {
-  if (!name.has("end to until endtime enddate")) return 0;
+  if (!name.has("end ending to until endtime enddate")) return 0;
   return name.has("utc gmt") ? 2 : 1;
 }
 
 int as_begin(const Words& name) {
   if (as_end(name) > 0 || name.has("zone updated created")) return 0;
   const int in_utc = name.has("utc gmt") ? 1 : 0;
-  if (name.has("start begin from starttime startdate")) return 6 + in_utc;
+  if (name.has("start* begin* from")) return 6 + in_utc;
   if (name.has("time timestamp datetime hour")) return 4 + in_utc;
   return name.has("date day") ? 2 + in_utc : 0;
 }
@@ -68,6 +69,7 @@ int as_date(const Words& name) { return name.whole() == "date" || name.whole() =
 
 int as_rate(const Words& name, RateKind kind) {
   if (name.whole() == folded(key_of(kind))) return 6;
+  if (name.has("percent* pct share")) return 0;
   const bool is_carbon = name.has_part("carbon intensity co2 co₂ emission");
   const bool is_price = name.has_part("price cost tariff");
   if (kind == RateKind::kCarbon ? !is_carbon : !is_price) {
@@ -81,10 +83,20 @@ int as_rate(const Words& name, RateKind kind) {
 double factor_of(const Words& name, RateKind kind) {
   const double per_kwh = name.has_part("mwh") ? 1e-3 : 1;
   if (kind == RateKind::kPrice)
-    return name.has("c ct cent cents p pence øre öre ore rp ¢") ? per_kwh / 100 : per_kwh;
-  if (name.has("lb lbs pounds") || name.has_part("lbco lbsco")) return per_kwh * kGramsPerPound;
-  if (name.has_part("kg")) return per_kwh * 1e3;
-  return name.has("t tco tco2 tco2e tco2eq tonne tonnes") ? per_kwh * 1e6 : per_kwh;
+    return name.has("c c€ ct cent cents p pence øre Øre öre Öre ore rp ¢") ? per_kwh / 100
+                                                                           : per_kwh;
+  if (name.has("lb* pounds")) return per_kwh * kGramsPerPound;
+  if (name.has("kg*")) return per_kwh * 1e3;
+  return name.has("t tco2* tonne*") ? per_kwh * 1e6 : per_kwh;
+}
+
+std::optional<TimeZone> zone_in(const std::string& name) {
+  if (!Words(name).has("utc gmt")) return std::nullopt;
+  std::string text = lower(name);
+  std::erase(text, ' ');
+  text.erase(0, std::min(text.find("utc"), text.find("gmt")) + 3);
+  const std::string offset = text.substr(0, text.find_first_not_of("+-:0123456789"));
+  return std::ranges::any_of(offset, is_digit) ? TimeZone::named(offset) : TimeZone{};
 }
 
 std::optional<std::size_t> best_column(const std::vector<std::string>& names, RateKind kind,
@@ -125,7 +137,7 @@ RateColumns find_rate_columns(const std::vector<std::string>& names, RateKind ki
           .end = best_column(others, kind, as_end),
           .rate = *rate,
           .factor = factor_of(Words(to_clean_utf8(names[*rate])), kind),
-          .is_utc = Words(names[*begin]).has("utc gmt")};
+          .zone = zone_in(names[*begin])};
 }
 
 std::string rate_file_advice(RateKind kind) {

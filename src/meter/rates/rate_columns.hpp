@@ -8,6 +8,8 @@
 
 #include <gputally/rates.hpp>
 
+#include "base/time.hpp"
+
 namespace gputally::meter {
 
 /// Where a table of rates keeps what.
@@ -19,8 +21,8 @@ struct RateColumns {
   std::size_t rate = 0;
   /// Brings the rate to grams, or whole money, for each kWh.
   double factor = 1;
-  /// The header says that the times are UTC.
-  bool is_utc = false;
+  /// What the header says of the times, as in `Time (UTC+1)`.
+  std::optional<TimeZone> zone;
 };
 
 bool is_rate_column(std::string_view name, RateKind kind);

@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "base/limits.hpp"
 #include "formats/cells/number.hpp"
 #include "formats/cells/time_scale.hpp"
 #include "formats/io/files.hpp"
@@ -17,7 +16,8 @@
 namespace gputally::meter {
 namespace {
 
-constexpr std::size_t kFileBytes = 64 * limits::kMiB;
+/// Over nine years of five-minute rates.
+constexpr std::size_t kMostRows = 1'000'000;
 constexpr std::size_t kHeadBytes = std::size_t{64} << 10;
 
 struct RateRow {
@@ -46,6 +46,8 @@ class RowParser {
  private:
   Moment time_in(const Row& row, std::size_t column, std::int64_t line) {
     std::string cell(row[column]);
+    const bool ends_day = column == columns_.end && (cell == "00:00" || cell == "00:00:00");
+    if (ends_day) cell = "24:00";
     if (columns_.date && contains(cell, ":") && !parse_date_time(cell, DateOrder::kDayFirst))
       cell = fmt::format("{} {}", row[*columns_.date], cell);
     const auto time = times_.read(cell, scale_of(cell));
@@ -67,7 +69,7 @@ class RowParser {
   }
 
   [[nodiscard]] Maybe<> rate_in(std::string_view cell, std::int64_t line) const {
-    const auto number = parse_number(without_currency(cell), mark_);
+    const auto number = parse_number(bare_number(cell), mark_);
     if (number.status == CellStatus::kBlank) return {};
     if (number && (number.value >= 0 || kind_ == RateKind::kPrice))
       return number.value * columns_.factor;
@@ -81,13 +83,20 @@ class RowParser {
                      "Give a plain number, or leave the cell empty if it is unknown.", line);
   }
 
-  [[nodiscard]] std::string_view without_currency(std::string_view cell) const {
-    if (kind_ != RateKind::kPrice) return cell;
+  /// Without a currency, and with a plain minus sign.
+  [[nodiscard]] std::string bare_number(std::string_view cell) const {
+    if (kind_ != RateKind::kPrice) return std::string(cell);
+    std::string_view minus;
+    for (const std::string_view sign : {"-", "−"}) {
+      if (cell.size() <= sign.size() || !cell.starts_with(sign)) continue;
+      cell.remove_prefix(sign.size());
+      minus = "-";
+    }
     for (const std::string_view sign : {"$", "€", "£", "¥"}) {
       if (cell.starts_with(sign)) cell.remove_prefix(sign.size());
       if (cell.ends_with(sign)) cell.remove_suffix(sign.size());
     }
-    return trim(cell);
+    return fmt::format("{}{}", minus, trim(cell));
   }
 
   RateKind kind_;
@@ -152,6 +161,13 @@ Steps steps_of(const std::vector<RateRow>& rows) {
   return steps;
 }
 
+/// Markets and spreadsheets put these under their tables.
+bool is_summary(std::string_view line) {
+  if (line.starts_with('"')) line.remove_prefix(1);
+  const std::string word = lower({line.begin(), std::ranges::find_if_not(line, is_letter)});
+  return std::ranges::count(split("total sum average mean min max", ' '), word) > 0;
+}
+
 std::vector<RateRow> read_rows(Input& input, const TableShape& shape, RowParser parser) {
   std::vector<RateRow> rows;
   RowReader reader(shape);
@@ -163,7 +179,11 @@ std::vector<RateRow> read_rows(Input& input, const TableShape& shape, RowParser 
         throw InputError(fmt::format("{}: {}", reader.fault(), excerpt(reader.text())),
                          "Give each row a cell for each column.", line);
       }
-      rows.push_back(parser.parse(reader.row(), line));
+      if (!is_summary(reader.text())) rows.push_back(parser.parse(reader.row(), line));
+    }
+    if (rows.size() > kMostRows) {
+      throw InputError(fmt::format("it has more than {}", counted(kMostRows, "row")),
+                       "Keep only the time that you need.");
     }
     lines_before += static_cast<std::int64_t>(reader.line_count());
   }
@@ -172,10 +192,6 @@ std::vector<RateRow> read_rows(Input& input, const TableShape& shape, RowParser 
 }
 
 RateFile read_table(Input& input, RateKind kind, const std::optional<TimeZone>& zone) {
-  if (input.peek(kFileBytes + 1).size() > kFileBytes) {
-    throw InputError(fmt::format("it holds more than {} MiB", kFileBytes / limits::kMiB),
-                     "Keep only the time that you need.");
-  }
   const auto knows = [kind](std::string_view name) { return is_rate_column(name, kind); };
   const auto header = find_header(input.peek_lines(kHeadBytes), knows, "");
   if (!header) throw InputError("no header names a time and a rate", rate_file_advice(kind));
@@ -185,7 +201,7 @@ RateFile read_table(Input& input, RateKind kind, const std::optional<TimeZone>& 
                          .knows = knows,
                          .joins_split_rows = false};
   input.skip(header->bytes_before);
-  const ReadOptions options{.zone = columns.is_utc ? TimeZone{} : zone};
+  const ReadOptions options{.zone = columns.zone ? columns.zone : zone};
   const TimeConventions conventions = settle_conventions(
       input, shape, options, {columns.date.value_or(columns.begin), columns.begin}, {columns.rate});
 
@@ -197,8 +213,9 @@ RateFile read_table(Input& input, RateKind kind, const std::optional<TimeZone>& 
       .steps = steps_of(rows),
       .note = fmt::format("The rates are the column '{}'{}.", excerpt(header->names[columns.rate]),
                           columns.factor == 1 ? "" : fmt::format(" times {:.6g}", columns.factor))};
-  if (!options.zone && rows.front().begin.is_local)
-    file.note += " Its times carry no zone, and were read as UTC.";
+  if (!columns.zone && rows.front().begin.is_local)
+    file.note +=
+        fmt::format(" Its times carry no zone, and were read as {}.", conventions.zone.name());
   return file;
 }
 
