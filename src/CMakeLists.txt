@@ -19,7 +19,7 @@ gputally_layer(app/common USES formats report)
 gputally_layer(app/report USES app_common client ingest settings)
 gputally_layer(app/example USES simulate)
 gputally_layer(app/measuring USES app_common launch meter settings)
-gputally_layer(app/run USES app_measuring)
+gputally_layer(app/run USES app_measuring LIBRARIES nlohmann_json::nlohmann_json)
 gputally_layer(app/watch USES app_measuring service_metrics)
 gputally_layer(app/doctor USES app_measuring)
 

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <system_error>
-#include <thread>
 #include <utility>
 
 #include <pthread.h>
 
+#include "base/quiet_thread.hpp"
 #include "base/system.hpp"
 #include "meter/process_locks.hpp"
 
@@ -24,22 +23,6 @@ std::chrono::steady_clock::time_point time_point_of(double time_s) {
   return std::chrono::steady_clock::time_point(
       std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(time_s)));
 }
-
-/// A new thread inherits the mask, and the job's signals must never land on ours.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -61,8 +44,7 @@ void Sampling::keep_running() {
   if (running_in_ == generation || channels_.empty()) return;
   reading_since_s_ = kNever;
   try {
-    const BlockedSignals blocked;
-    std::thread([self = shared_from_this()] { self->run(); }).detach();
+    quiet_thread([self = shared_from_this()] { self->run(); }).detach();
     running_in_ = generation;
   } catch (const std::system_error&) {
     // Out of threads: readers get no energy, as if the driver had hung, and the job goes on.
