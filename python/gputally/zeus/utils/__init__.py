@@ -1,0 +1,1 @@
+"""The helpers that Zeus's measuring programs import."""

@@ -1,0 +1,59 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ZEUS_PYTHON = HERE.parent.parent / "build/test-env/bin/python"
+
+
+class Library:
+    """Runs programs written for Zeus, on Zeus itself or with only their imports changed."""
+
+    def __init__(self, package, python, folder):
+        self.package, self.python, self.folder = package, python, folder
+        folder.mkdir()
+        shutil.copy(HERE / "programs/pretend_torch.py", folder)
+
+    def run(self, source, *arguments, env=None):
+        """Gives what the program prints as JSON. `source` is its text, or a name in programs/."""
+        if source.endswith(".py"):
+            source = (HERE / "programs" / source).read_text()
+        program = self.folder / "program.py"
+        program.write_text(re.sub(r"(?m)^(\s*from) zeus\b", rf"\1 {self.package}", source))
+        done = subprocess.run(
+            [self.python, program, *map(str, arguments)],
+            env=os.environ | {"no_proxy": "*"} | (env or {}),
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+        if self.package == "zeus" and "failed to start within 10 seconds" in done.stderr:
+            pytest.skip("Zeus's power monitor does not start on so busy a machine")
+        assert done.returncode == 0, done.stderr
+        self.stderr = done.stderr
+        return json.loads(done.stdout)
+
+
+@pytest.fixture
+def ours(tmp_path):
+    return Library("gputally.zeus", sys.executable, tmp_path / "ours")
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    if not list(ZEUS_PYTHON.parent.parent.glob("lib/python*/site-packages/zeus-0.16.*")):
+        pytest.skip("Zeus 0.16 is not installed; run `make test-environment`")
+    return Library("zeus", ZEUS_PYTHON, tmp_path / "theirs")
+
+
+@pytest.fixture(params=["ours", "theirs"])
+def either(request):
+    return request.getfixturevalue(request.param)
