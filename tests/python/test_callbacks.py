@@ -20,34 +20,34 @@ HERE = Path(__file__).resolve().parent
 
 @pytest.fixture
 def launch(frameworks_python, nvidia, tmp_path):
-    """Runs a job on GPUs of 100 W and 250 W, with one rank for each entry of `visible`."""
+    """Runs a job on GPUs of 100 W and 250 W, and gives what each rank printed."""
 
-    def run(job, *arguments, visible=("0,1",)):
+    def run(job, *arguments, ranks=1):
         with socket.create_server(("127.0.0.1", 0)) as unused:
             port = unused.getsockname()[1]
         env = os.environ | nvidia(Gpu(power_w=100), Gpu(power_w=250)).env
         env |= {"PYTHONPATH": str(Path(gputally.__file__).parent.parent), "HF_HUB_OFFLINE": "1"}
         env |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
         env |= {"OMP_NUM_THREADS": "1"}
-        ranks = []
-        for rank, gpus in enumerate(visible):
+        processes = []
+        for rank in range(ranks):
             place = dict.fromkeys(["RANK", "LOCAL_RANK"], str(rank))
-            place |= dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], str(len(visible)))
-            ranks.append(
+            place |= dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], str(ranks))
+            processes.append(
                 subprocess.Popen(
                     [frameworks_python, HERE / "jobs" / job, *arguments],
-                    env=env | {"CUDA_VISIBLE_DEVICES": gpus} | (place if len(visible) > 1 else {}),
+                    env=env | place if ranks > 1 else env,
                     cwd=tmp_path,
                     stdout=subprocess.PIPE,
                     text=True,
                 )
             )
         try:
-            outputs = [rank.communicate(timeout=400)[0] for rank in ranks]
+            outputs = [process.communicate(timeout=400)[0] for process in processes]
         finally:
-            for rank in ranks:
-                rank.kill()
-        assert [rank.returncode for rank in ranks] == [0] * len(ranks)
+            for process in processes:
+                process.kill()
+        assert [process.returncode for process in processes] == [0] * ranks
         return outputs
 
     return run
@@ -69,24 +69,22 @@ def assert_reports(logged, watts=350):
     return reports
 
 
-@pytest.mark.parametrize(
-    ("visible", "watts"), [(("0,1", "1,0"), 350), (("0", "1"), 350), (("1", "1"), 250)]
-)
-def test_a_gpu_counts_once_however_many_ranks_see_it(launch, visible, watts):
-    first, second = map(json.loads, launch("plain_loop.py", visible=visible))
-    assert_totals(first["totals"], steps=40, unit="sample", units=120, watts=watts)
-    assert (second["totals"], second["logged"]) == (first["totals"], [])
-    assert first["logged"][-1] == first["totals"]
-    for report in assert_reports(first["logged"], watts):
-        assert report["energy/gpu_j_per_step"] == pytest.approx(
-            3 * report["energy/gpu_j_per_sample"]
-        )
+def test_a_gpu_counts_once_however_many_ranks_see_it(launch):
+    watts_by_visible = {"0,1 1,0": 350, "0 1": 350, "1 1": 250}
+    outputs = map(json.loads, launch("plain_loop.py", *watts_by_visible, ranks=2))
+    for watts, first, second in zip(watts_by_visible.values(), *outputs, strict=True):
+        assert_totals(first["totals"], steps=40, unit="sample", units=120, watts=watts)
+        assert (second["totals"], second["logged"]) == (first["totals"], [])
+        assert first["logged"][-1] == first["totals"]
+        for report in assert_reports(first["logged"], watts):
+            per_sample_j = report["energy/gpu_j_per_sample"]
+            assert report["energy/gpu_j_per_step"] == pytest.approx(3 * per_sample_j)
 
 
 # An epoch is 17 batches of 3 or 10 of 5; over two ranks, 9 of 6 or 5 of 10. A step is two batches.
-@pytest.mark.parametrize(("visible", "steps"), [(("0,1",), (18, 10)), (("0,1", "0,1"), (10, 6))])
-def test_hugging_face_trainer(launch, visible, steps):
-    runs = json.loads(launch("hugging_face.py", visible=visible)[0].splitlines()[-1])
+@pytest.mark.parametrize(("ranks", "steps"), [(1, (18, 10)), (2, (10, 6))])
+def test_hugging_face_trainer(launch, ranks, steps):
+    runs = json.loads(launch("hugging_face.py", ranks=ranks)[0].splitlines()[-1])
     assert_totals(runs["sample"]["totals"], steps=steps[0], unit="sample", units=100)
     assert_totals(runs["token"]["totals"], steps=steps[1], unit="token", units=800)
     run = runs["sample"]
@@ -97,16 +95,14 @@ def test_hugging_face_trainer(launch, visible, steps):
     ]
 
 
-@pytest.mark.parametrize(
-    ("ranks", "steps", "unit", "units"), [(1, 18, "sample", 100), (2, 10, "token", 800)]
-)
-def test_lightning_trainer(launch, tmp_path, ranks, steps, unit, units):
-    launch("lightning_trainer.py", str(ranks))
-    with (tmp_path / "metrics.csv").open() as file:
-        rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
-    assert_totals(rows[-1], steps=steps, unit=unit, units=units)
-    steps_with_loss = {row["step"] for row in rows if "loss" in row}
-    assert {report["step"] for report in assert_reports(rows)} <= steps_with_loss
+def test_lightning_trainer(launch, tmp_path):
+    launch("lightning_trainer.py")
+    for ranks, steps, unit, units in [("1", 18, "sample", 100), ("2", 10, "token", 800)]:
+        with (tmp_path / ranks / "metrics.csv").open() as file:
+            rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
+        assert_totals(rows[-1], steps=steps, unit=unit, units=units)
+        steps_with_loss = {row["step"] for row in rows if "loss" in row}
+        assert {report["step"] for report in assert_reports(rows)} <= steps_with_loss
 
 
 def test_no_step_waits_for_a_counter(in_new_process, nvidia):

@@ -220,12 +220,10 @@ def test_children_measure_too(in_new_process, nvidia, method):
 
         warnings.filterwarnings("ignore", ".*use of fork")
         meter = gputally.Meter()
-        code = """
-import gputally, time
-window = window or gputally.Meter().window("own")
-time.sleep(0.5)
-results.put(window.read())
-"""
+        code = (
+            "import gputally, time; window = window or gputally.Meter().window('own');"
+            "time.sleep(0.5); results.put(window.read())"
+        )
         context = multiprocessing.get_context(method)
         results = context.Queue()
         with meter.window("parent") as window:

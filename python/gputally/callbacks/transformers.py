@@ -70,7 +70,8 @@ class EnergyCallback(TrainerCallback):
         self._report_if_due(control)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
-        if "train_runtime" in logs and self._loop:
+        # The summary goes to the loggers before on_train_end, where some of them close.
+        if "train_loss" in logs and "total_flos" in logs and self._loop:
             figures = self.totals = self._loop.finish()
             self._loop = None
         elif "loss" in logs:

@@ -1,6 +1,6 @@
-"""Trains for 2 epochs of 50 samples of 8 tokens, on as many forked ranks as the argument says."""
+"""Trains for 2 epochs of 50 samples of 8 tokens, on two ranks and then on one."""
 
-import sys
+import pickle
 import time
 
 import lightning
@@ -25,9 +25,10 @@ class Model(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), lr=0.01)
 
 
-if __name__ == "__main__":
-    ranks = int(sys.argv[1])
-    callback = EnergyCallback() if ranks == 1 else EnergyCallback(unit="token", count=torch.numel)
+for ranks, callback in (
+    (2, EnergyCallback(unit="token", count=torch.numel)),
+    (1, EnergyCallback()),
+):
     lightning.Trainer(
         accelerator="cpu",
         devices=ranks,
@@ -35,8 +36,8 @@ if __name__ == "__main__":
         max_epochs=2,
         accumulate_grad_batches=2,
         log_every_n_steps=4,
-        logger=CSVLogger(".", name="", version=""),
-        callbacks=[callback],
+        logger=CSVLogger(".", name="", version=str(ranks)),
+        callbacks=[pickle.loads(pickle.dumps(callback))],
         enable_checkpointing=False,
         enable_progress_bar=False,
     ).fit(Model(), torch.utils.data.DataLoader(torch.ones(50, 8), batch_size=3))
