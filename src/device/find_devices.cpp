@@ -63,12 +63,12 @@ Found find_real_devices(const DeviceSelection& selection) {
   return found;
 }
 
-/// Of a GPU that has several numbers, each die or slice brings its part of the share.
 void keep_ordinals(const std::vector<int>& wanted, DeviceInfo& gpu) {
   const std::size_t had = gpu.ordinals.size();
   std::erase_if(gpu.ordinals,
                 [&](int ordinal) { return std::ranges::count(wanted, ordinal) == 0; });
-  if (gpu.ordinals.size() == had) return;
+  // AMD's dies and partitions are alike. MIG slices are not, and have been apportioned already.
+  if (gpu.ordinals.size() == had || gpu.vendor != "amd") return;
   gpu.share *= static_cast<double>(gpu.ordinals.size()) / static_cast<double>(had);
   gpu.note =
       fmt::format("{} of the job's {} parts of it were chosen, and get that share of the energy.",
