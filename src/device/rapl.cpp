@@ -156,7 +156,7 @@ Survey survey_of(const fs::path& powercap) {
 
 /// Docker masks the usual place, and Zeus has taught people to mount it at another.
 Survey survey_of_machine() {
-  Survey mounted = survey_of(system_path("/zeus_sys/class/powercap"));
+  const Survey mounted = survey_of(system_path("/zeus_sys/class/powercap"));
   return mounted.devices.empty() ? survey_of(system_path("/sys/class/powercap")) : mounted;
 }
 

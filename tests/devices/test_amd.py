@@ -7,10 +7,11 @@ import sys
 import time
 
 import pytest
-from gputally import Meter
 from standin import amd_smi, nvml
 from standin.amd_smi import MI210, Gpu, mi250, partitions, uuid
 from standin.sysfs import Rapl
+
+from gputally import Meter
 
 pytestmark = pytest.mark.filterwarnings("ignore::gputally.MeterWarning")
 

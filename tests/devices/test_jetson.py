@@ -3,8 +3,9 @@
 import time
 
 import pytest
-from gputally import Meter
 from standin.sysfs import jetson, write
+
+from gputally import Meter
 
 pytestmark = pytest.mark.filterwarnings("ignore::gputally.MeterWarning")
 

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from gputally import Error, Meter
 from standin.sysfs import RANGE_J, Rapl, write
+
+from gputally import Error, Meter
 
 pytestmark = pytest.mark.filterwarnings("ignore::gputally.MeterWarning")
 

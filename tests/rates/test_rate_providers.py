@@ -3,8 +3,9 @@
 from datetime import datetime
 
 import pytest
-from gputally import Error, Meter, Rates
 from standin.rate_providers import TOKEN, Providers, tariff, this_hour_s
+
+from gputally import Error, Meter, Rates
 
 HOUR = 3600
 KWH = 3.6e6

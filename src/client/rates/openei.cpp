@@ -22,9 +22,9 @@ constexpr Provider kProvider{.name = "OpenEI",
 
 /// Null if there is no such member.
 const json& member(const json& object, const char* key) {
-  static const json kNull;
+  static const json absent;
   const auto found = object.find(key);
-  return found == object.end() ? kNull : *found;
+  return found == object.end() ? absent : *found;
 }
 
 Maybe<> number_in(const json& object, const char* key) {

@@ -17,6 +17,7 @@ struct Library {
 
   /// A function that the library lacks is unsupported.
   template <typename Function, typename... Arguments>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): a failure also leaves the result at zero
   Status call(Function Functions::* function, Arguments... arguments) const {
     return functions.*function ? (functions.*function)(arguments...) : Status::kNotSupported;
   }

@@ -148,7 +148,7 @@ void identify(Processor& gpu) {
   if (Roomy<EnumerationInfo> names{};
       library.call(&Functions::get_gpu_enumeration_info, gpu.handle, &names) == Status::kSuccess) {
     if (is_set(names.drm_render)) gpu.render_minor = names.drm_render;
-    if (std::string uuid = uuid_of(text_of(names.hip_uuid)); !uuid.empty()) gpu.uuid = uuid;
+    if (const std::string uuid = uuid_of(text_of(names.hip_uuid)); !uuid.empty()) gpu.uuid = uuid;
   }
   if (!gpu.render_minor && gpu.node) gpu.render_minor = render_minor_of(*gpu.node);
 }

@@ -32,8 +32,11 @@ struct RateRow {
 
 class RowParser {
  public:
-  RowParser(RateKind kind, const RateColumns& columns, const TimeConventions& conventions)
-      : kind_(kind), columns_(columns), mark_(conventions.decimal_mark), times_(conventions) {}
+  RowParser(RateKind kind, RateColumns columns, const TimeConventions& conventions)
+      : kind_(kind),
+        columns_(std::move(columns)),
+        mark_(conventions.decimal_mark),
+        times_(conventions) {}
 
   RateRow parse(const Row& row, std::int64_t line) {
     RateRow parsed{.begin = time_in(row, columns_.begin, line),

@@ -14,6 +14,7 @@
 
 namespace gputally {
 namespace meter {
+namespace {
 
 /// All that changes. It is replaced whole, so that readers need the lock only to take it.
 struct RatesSnapshot : KnownRates {
@@ -27,6 +28,8 @@ struct RatesSnapshot : KnownRates {
     return tariff ? overlaid(tariff->steps(period), own) : own;
   }
 };
+
+}  // namespace
 
 struct RatesState {
   explicit RatesState(RateSource opened)
@@ -152,8 +155,9 @@ std::vector<RateStep> Rates::steps(double begin_unix_s, double end_unix_s) const
 
 Charge Rates::charge(double begin_unix_s, double end_unix_s, std::optional<double> energy_j,
                      const std::vector<TimelinePoint>& power_w) const {
-  const Maybe<> begin_s = begin_unix_s;
-  if (!(begin_s >= 0 && begin_s <= end_unix_s && end_unix_s < kYear2100)) {
+  const bool is_possible =
+      begin_unix_s >= 0 && begin_unix_s <= end_unix_s && end_unix_s < kYear2100;
+  if (!is_possible) {
     throw Error(fmt::format("{} to {} is no stretch of time", begin_unix_s, end_unix_s),
                 "Give Unix times in seconds, the earlier first.");
   }

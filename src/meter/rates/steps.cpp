@@ -7,8 +7,6 @@
 
 #include <fmt/format.h>
 
-#include "base/maybe.hpp"
-
 namespace gputally::meter {
 namespace {
 
@@ -29,7 +27,8 @@ std::vector<double> weights_j(const Steps& steps, std::span<const TimelinePoint>
   for (const RateStep& step : steps) all_j.push_back(mean_w * length_s(step));
   for (const TimelinePoint& point : power_w) {
     const Period span{.begin_s = point.unix_s - point.span_s, .end_s = point.unix_s};
-    if (!(Maybe<>(point.value) >= 0 && span.length_s() > 0)) continue;
+    const bool holds_energy = std::isfinite(point.value) && point.value >= 0 && span.length_s() > 0;
+    if (!holds_energy) continue;
     for (const RateStep& step : touching(steps, span)) {
       const double shared_s =
           std::min(span.end_s, step.end_unix_s) - std::max(span.begin_s, step.begin_unix_s);
@@ -59,7 +58,7 @@ Steps checked_steps(Steps steps) {
 }
 
 Steps cut_to(const Steps& steps, Period period) {
-  if (!(Maybe<>(period.length_s()) > 0)) return {};
+  if (std::isnan(period.length_s()) || period.length_s() <= 0) return {};
   const auto found = touching(steps, period);
   Steps cut(found.begin(), found.end());
   if (cut.empty()) return cut;
