@@ -13,6 +13,8 @@ dependencies:
   - pip:
       - accelerate==1.13.0
       - lightning==2.6.6
-      - prometheus-client
       - transformers==5.17.0
       - zeus==0.16.0
+      # Zeus's metrics and rates import these.
+      - prometheus-client==0.27.0
+      - requests==2.34.2

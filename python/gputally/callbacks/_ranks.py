@@ -9,6 +9,7 @@ from gputally import DeviceInfo, Meter
 from gputally.callbacks._usage import Device, Rank
 
 T = TypeVar("T")
+_VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
 
 class Ranks:
@@ -19,7 +20,7 @@ class Ranks:
         is_one_of_many = (
             distributed and module and module.is_available() and module.is_initialized()
         )
-        self._torch = module if is_one_of_many else None
+        self._torch: Any = module if is_one_of_many else None
         self.is_first = not self._torch or self._torch.get_rank() == 0
 
     def gather(self, value: T) -> list[T]:
@@ -54,6 +55,6 @@ def _describe(device: DeviceInfo, machine: str) -> Device:
         kind=device.kind,
         identity=device.uuid if is_unique_everywhere else f"{machine} {device.uuid}",
         share=device.share,
-        slices=os.environ.get("CUDA_VISIBLE_DEVICES", ""),
+        slices=repr([device.ordinals, *map(os.environ.get, _VISIBILITY)]),
         is_simulated=device.is_simulated,
     )
