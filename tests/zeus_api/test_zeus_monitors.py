@@ -7,6 +7,7 @@ import math
 import pickle
 import threading
 import time
+import warnings
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -72,6 +73,23 @@ def test_the_lazy_result_keeps_what_is_assigned_to_it():
     result.gpu_energy = {0: 1.5}
     assert (result.cpu_energy, result.total_energy) == (None, 1.5)
     assert not hasattr(result, "energy")
+
+
+@pytest.mark.usefixtures("simulated")
+def test_a_loop_that_reads_each_result_at_once_is_warned():
+    monitor = ZeusMonitor()
+
+    def step():
+        monitor.begin_window("step")
+        return monitor.end_window("step")
+
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
+        kept = [step() for _ in range(100)]
+        assert all(result.total_energy > 0 for result in kept)
+        assert not raised
+        assert any(step().total_energy and raised for _ in range(100))
+    assert [each.message.id for each in raised] == ["read-too-soon"]
 
 
 def test_ending_a_window_and_reading_its_time_wait_for_no_tick(ours, nvidia):

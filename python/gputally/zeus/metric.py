@@ -57,6 +57,7 @@ class EnergyHistogram(Metric):
             if not self._bounds_j[kind]:
                 raise ValueError(f"{kind}_bucket_range is empty. Give bounds, or leave it out.")
         self.energy_monitor = ZeusMonitor(gpu_indices, cpu_indices)
+        self.energy_monitor._read.holds_up_the_job = False
         self._group = group_of(pushgateway_url, job)
 
     def begin_window(self, name: str, sync_execution: bool = True) -> None:

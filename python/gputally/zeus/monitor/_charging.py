@@ -7,6 +7,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import gputally
@@ -56,7 +57,7 @@ class Charger:
         self._ended_s = time.time()
         result = object.__new__(kind)
         vars(result)["time"] = time_s
-        result._pending = lambda ended: self._fields(ended.read(), suffix), window
+        result._pending = partial(self._fields, suffix), window
         return result
 
     def keep_up(self) -> None:
@@ -74,7 +75,9 @@ class Charger:
     def _gap_in(self, begin_s: float, end_s: float) -> str:
         return self._rates.charge_energy(begin_s, end_s, 0).reason
 
-    def _fields(self, window: gputally.Measurement, suffix: str) -> dict[str, Any]:
+    def _fields(self, suffix: str, ended: gputally.Window) -> dict[str, Any]:
+        self._monitor._read.note_wait(ended)
+        window = ended.read()
         devices, used = self._monitor._devices, window.devices
         begin_s, end_s = window.begin_unix_s, window.begin_unix_s + window.elapsed_s
         gap = self._gap_in(begin_s, end_s)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+from gputally._errors import MeterWarning, warn
 from gputally.zeus._devices import MISSING, Devices
 from gputally.zeus._lazy import Lazy, without_class_defaults
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from gputally.zeus.device.soc import SoCMeasurement
 
 _new = object.__new__
+# Waiting for a tick after so many windows shorter than this is a loop that is being held up.
+_SHORT_WINDOW_S = 1
+_TOLERATED_WAITS = 20
 
 
 @without_class_defaults
@@ -70,7 +73,7 @@ class ZeusMonitor:
         # Looked up once, since an edge takes well under a microsecond.
         self._begin = meter.window
         self._synchronise = meter.synchronise
-        self._read = partial(_read, self._devices)
+        self._read = _Reader(self._devices)
 
     @property
     def gpus(self) -> GPUs:
@@ -145,9 +148,29 @@ def _writable(path: str) -> str:
     return path
 
 
-def _read(devices: Devices, window: gputally.Window) -> dict[str, Any]:
-    used = window.devices
-    return {**devices.energies(used), "soc_energy": _soc_energy(devices, used)}
+class _Reader:
+    """Gives a result its energies."""
+
+    def __init__(self, devices: Devices) -> None:
+        self.holds_up_the_job = True
+        self._devices = devices
+        self._waits = 0
+
+    def __call__(self, window: gputally.Window) -> dict[str, Any]:
+        self.note_wait(window)
+        used = window.devices
+        return {**self._devices.energies(used), "soc_energy": _soc_energy(self._devices, used)}
+
+    def note_wait(self, window: gputally.Window) -> None:
+        if window.is_ready or window.elapsed_s >= _SHORT_WINDOW_S or not self.holds_up_the_job:
+            return
+        self._waits += 1
+        if self._waits == _TOLERATED_WAITS:
+            text = (
+                "Reading each short window at once waits for the GPU's counter, which slows the "
+                "loop and lets idle time into the estimates."
+            )
+            warn(MeterWarning("read-too-soon", text, "Keep the results, and read them later."))
 
 
 def _soc_energy(
