@@ -54,7 +54,7 @@ void sleep_for_s(double time_s) {
 
 class Benchmark : public testing::Test {
  protected:
-  [[nodiscard]] Meter meter(MeterOptions meter_options = {}) const {
+  [[nodiscard]] Meter meter(const MeterOptions& meter_options = {}) const {
     device::Found found;
     found.devices.push_back(std::make_unique<SteadyGpu>(dials));
     return {std::make_shared<meter::Sampler>(std::move(found), meter_options), meter_options};

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <random>
+#include <tuple>
 #include <vector>
 
 #include <gputally/error.hpp>
@@ -22,17 +23,10 @@ TEST(Stability, GivesStudentsInterval) {
 }
 
 TEST(Stability, AgreesWithTheTablesOfT) {
-  struct Entry {
-    std::size_t freedom;
-    double confidence;
-    double t;
-  };
-  for (const auto [freedom, confidence, t] : std::vector<Entry>{{1, 0.95, 12.706},
-                                                                {2, 0.95, 4.303},
-                                                                {3, 0.99, 5.841},
-                                                                {9, 0.90, 1.833},
-                                                                {30, 0.95, 2.042},
-                                                                {120, 0.99, 2.617}}) {
+  const std::vector<std::tuple<std::size_t, double, double>> table{
+      {1, 0.95, 12.706}, {2, 0.95, 4.303},  {3, 0.99, 5.841},
+      {9, 0.90, 1.833},  {30, 0.95, 2.042}, {120, 0.99, 2.617}};
+  for (const auto& [freedom, confidence, t] : table) {
     // One value lies `count` above the rest, which makes the standard error 1.
     Values values(freedom + 1, 1e6);
     values[freedom / 2] += static_cast<double>(values.size());

@@ -77,7 +77,7 @@ class LogReader {
 
  private:
   void read_row(const RowReader& rows, const Chunk& chunk) {
-    if (rows.is_broken() || (columns_.schema && rows.row()[*columns_.schema].empty())) {
+    if (rows.is_broken() || (columns_.schema && means_nothing(rows.row()[*columns_.schema]))) {
       is_torn_ = std::cmp_equal(rows.line_number(), rows.line_count()) &&
                  !chunk.text().ends_with('\n') && rows.condition() != kTooManyCells;
       if (is_torn_) return;

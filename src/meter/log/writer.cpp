@@ -6,6 +6,7 @@
 #include <system_error>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -136,11 +137,12 @@ void LogWriter::run(Queue& queue) {
   pthread_setname_np(pthread_self(), "gputally-log");
   std::unique_lock lock(process_locks().state);
   while (queue.changed.wait_for(lock, kLongestIdle, [&] { return queue.added > queue.taken; })) {
-    std::vector<Window> windows = std::exchange(queue.windows, {});
+    std::deque<Window> windows = std::exchange(queue.windows, {});
     queue.taken = queue.added;
     queue.changed.wait_for(lock, kLinger, [&] { return queue.wanted > queue.done; });
     lock.unlock();
-    write(std::move(windows), queue);
+    write(windows, queue);
+    windows.clear();  // The last of them may close the devices, which is no work for the lock.
     lock.lock();
     queue.done = queue.taken;
     queue.changed.notify_all();
@@ -148,11 +150,11 @@ void LogWriter::run(Queue& queue) {
   queue.has_thread = false;
 }
 
-void LogWriter::write(std::vector<Window> windows, Queue& queue) {
+void LogWriter::write(const std::deque<Window>& windows, Queue& queue) {
   std::string lines;
   std::int64_t count = 0;
-  for (Window& each : windows) {
-    rows_.append_row(Window(std::move(each)).read(), lines);
+  for (const Window& each : windows) {
+    rows_.append_row(each.read(), lines);
     ++count;
     if (lines.size() < kBytesInWrite) continue;
     append(std::exchange(lines, {}));

@@ -2,11 +2,11 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include <gputally/window_log.hpp>
 
@@ -35,7 +35,7 @@ class LogWriter : public std::enable_shared_from_this<LogWriter> {
   /// One process's part.
   struct Queue {
     unsigned generation = 0;
-    std::vector<Window> windows;
+    std::deque<Window> windows;
     /// Opening the file counts as one too.
     std::int64_t added = 0;
     std::int64_t taken = 0;
@@ -49,7 +49,7 @@ class LogWriter : public std::enable_shared_from_this<LogWriter> {
   Queue& queue();
   void keep_running();
   void run(Queue& queue);
-  void write(std::vector<Window> windows, Queue& queue);
+  void write(const std::deque<Window>& windows, Queue& queue);
   /// These two need the lock not to be held.
   void append(std::string_view lines);
   void warn(const std::string& cause, const std::string& remedy);
