@@ -14,8 +14,10 @@ from typing import Any
 
 SHORT_WINDOWS = 300
 SHORT_WINDOW_S = 0.01
-BATCHES = 40
-PAIRS_IN_BATCH = 500
+# A batch is short, so that most are not interrupted, however slow the library.
+BATCHES = 500
+PAIRS_IN_BATCH = 20
+READS_AT_ONCE = 20
 
 
 def monitor_of(library: str) -> Any:
@@ -69,7 +71,7 @@ def window_cost(library: str) -> dict[str, float]:
 
     later_us = median_us(read)
     waits_s = []
-    for _ in range(BATCHES // 2):
+    for _ in range(READS_AT_ONCE):
         time.sleep(random.uniform(0, 0.1))
         pairs(unread)
         began_s = time.perf_counter()
