@@ -165,3 +165,12 @@ class NvmlStandIn:
         for name, count in COUNTER.iter_unpack(self.state_path.read_bytes()[EVENT_BYTES:]):
             counts[name.rstrip(b"\0").decode()] += count
         return +counts
+
+    def wait_for_calls(self, function, more):
+        """Returns once it has been called so many more times, however loaded the machine is."""
+        wanted = self.calls()[function] + more
+        deadline_s = time.monotonic() + 60
+        while self.calls()[function] < wanted:
+            if time.monotonic() > deadline_s:
+                raise TimeoutError(f"{function} is not being called")
+            time.sleep(0.01)

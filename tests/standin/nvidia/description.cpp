@@ -129,14 +129,14 @@ std::optional<Steps> recorded_steps(const Json& readings, double begin_s, double
   return steps;
 }
 
-Gpu captured_gpu(const Json& entry, unsigned index, double duration_s) {
+Gpu captured_gpu(const Json& entry, unsigned index) {
   Gpu gpu = identified(entry, index);
   gpu.derives_average = gpu.derives_utilisation = false;
   if (!entry.at("max_power_w").is_null()) gpu.max_power_w = entry.at("max_power_w").get<double>();
   const Json& sensors = entry.at("sensors");
   const Json& counter = sensors.at("energy_j").at("readings");
   double begin_s = 0;
-  double end_s = duration_s;
+  double end_s = entry.at("duration_s");
   // From one tick to another, so that the seam between two laps is a tick like any other.
   if (counter.size() > 2) {
     begin_s = counter[1].at(0);
@@ -179,7 +179,7 @@ Machine read_machine(const std::string& source) {
     if (!is_capture) {
       described.gpus.push_back(described_gpu(entry, index));
     } else if (entry.at("kind") == "gpu") {
-      described.gpus.push_back(captured_gpu(entry, index, root.at("duration_s")));
+      described.gpus.push_back(captured_gpu(entry, index));
     }
   }
   return described;

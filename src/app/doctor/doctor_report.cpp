@@ -1,0 +1,172 @@
+#include "app/doctor/doctor_report.hpp"
+
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gputally/measurement.hpp>
+
+#include "app/doctor/diagnosis.hpp"
+#include "app/measuring/measuring_request.hpp"
+#include "base/text.hpp"
+#include "meter/warnings.hpp"
+
+namespace gputally::doctor {
+namespace {
+
+template <typename T>
+Value if_known(const std::optional<T>& value) {
+  return value ? Value(*value) : Value();
+}
+
+Value unless_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
+const char* energy_source(const Observation& seen) {
+  if (seen.counter().latest()) return "counter";
+  return seen.power().latest() ? "power" : "nothing";
+}
+
+Value throttle_in_words(std::optional<device::Throttle> throttle) {
+  if (!throttle) return {};
+  std::vector<std::string_view> reasons;
+  for (const auto& [bit, reason] : {std::pair{device::kThrottledByPowerCap, "power cap"},
+                                    {device::kThrottledByHeat, "heat"},
+                                    {device::kThrottledByHardware, "hardware"},
+                                    {device::kThrottledByClockSetting, "clock setting"}}) {
+    if ((*throttle & bit) != 0) reasons.emplace_back(reason);
+  }
+  return reasons.empty() ? "nothing" : fmt::to_string(fmt::join(reasons, ", "));
+}
+
+const char* name_of(Verdict::Result result) {
+  if (result == Verdict::Result::kSkipped) return "skipped";
+  return result == Verdict::Result::kPassed ? "passed" : "failed";
+}
+
+Table devices_table(const Examination& examination) {
+  Table table{
+      .key = "devices",
+      .title = "Devices",
+      .columns = {{"device", "Device"},
+                  {"kind", "Kind"},
+                  {"vendor", "Vendor"},
+                  {"name", "Name"},
+                  {"uuid", "UUID"},
+                  {"pci_address", "PCI address"},
+                  {"index", "Driver's number", Unit::kCount},
+                  {"share", "Share", Unit::kFraction},
+                  {"energy_from", "Energy from"},
+                  {"power_w", "Power", Unit::kWatts},
+                  {"throttled_by", "Slowed by"},
+                  {"processes", "Processes", Unit::kCount},
+                  {"note", "Note"}},
+      .prominence = Prominence::kSummary,
+      .summary_columns = {"device", "name", "energy_from", "power_w", "throttled_by", "processes"},
+      .is_shown_whole = true};
+  for (const auto& [seen, checks] : examination.devices) {
+    const DeviceInfo& info = seen.info;
+    table.rows.push_back({meter::label_of(info), gputally::name_of(info.kind), info.vendor,
+                          info.name, info.uuid, unless_empty(info.pci_address), info.index,
+                          info.share, energy_source(seen), seen.power().latest(),
+                          throttle_in_words(seen.throttle), if_known(seen.processes),
+                          unless_empty(info.note)});
+  }
+  return table;
+}
+
+Table sensors_table(const Examination& examination) {
+  Table table{.key = "sensors",
+              .title = "Sensors",
+              .note = "A sensor's name ends with its unit.",
+              .columns = {{"device", "Device"},
+                          {"sensor", "Sensor"},
+                          {"state", "State"},
+                          {"value", "Last reading", Unit::kNumber},
+                          {"call_s", "Time for a call", Unit::kTiming}}};
+  for (const auto& [seen, checks] : examination.devices) {
+    for (const Trace& trace : seen.traces) {
+      table.rows.push_back({meter::label_of(seen.info), trace.key(), trace.state(), trace.latest(),
+                            median_of(trace.calls_s)});
+    }
+  }
+  return table;
+}
+
+Table checks_table(const Examination& examination) {
+  Table table{.key = "checks",
+              .title = "Self-test",
+              .columns = {{"device", "Device"},
+                          {"id", "Check"},
+                          {"result", "Result"},
+                          {"found", "Found"},
+                          {"value", "Value", Unit::kNumber}},
+              .prominence = Prominence::kSummary,
+              .summary_columns = {"device", "id", "result", "found"},
+              .is_shown_whole = true};
+  for (const auto& [seen, checks] : examination.devices) {
+    for (const auto& [id, verdict] : checks) {
+      table.rows.push_back(
+          {meter::label_of(seen.info), id, name_of(verdict.result), verdict.found, verdict.value});
+    }
+  }
+  return table;
+}
+
+/// Worth the terminal's room only if it is known.
+Fact fact(std::string key, std::string label, Value value, std::string why_unknown) {
+  const bool is_known = value.is_known();
+  return {.key = std::move(key),
+          .label = std::move(label),
+          .value = std::move(value),
+          .note = is_known ? "" : std::move(why_unknown),
+          .prominence = is_known ? Prominence::kSummary : Prominence::kPage};
+}
+
+Section software_section(const Examination& examination) {
+  const Surroundings& around = examination.surroundings;
+  Table profilers{.key = "profilers",
+                  .title = "Profilers on PATH",
+                  .columns = {{"name", "Program"}, {"purpose", "Purpose"}, {"path", "Path"}},
+                  .prominence = Prominence::kSummary,
+                  .summary_columns = {"name", "purpose"}};
+  for (const Tool& tool : around.profilers) {
+    if (!tool.path.empty())
+      profilers.rows.push_back({tool.name, tool.purpose, to_clean_utf8(tool.path)});
+  }
+  return {
+      .key = "software",
+      .title = "Drivers, permissions and profilers",
+      .facts = {fact("nvidia_driver", "NVIDIA driver", unless_empty(examination.nvidia_driver),
+                     "No NVIDIA GPU is in use, or its driver does not tell."),
+                fact("permissions.set_limits", "May set power limits",
+                     if_known(around.may_set_limits), "/proc/self/status cannot be read."),
+                fact("permissions.profile", "May read performance counters",
+                     if_known(around.may_profile), "/proc/driver/nvidia/params does not tell.")},
+      .tables = {std::move(profilers)}};
+}
+
+}  // namespace
+
+Document document_of(const Examination& examination) {
+  Document document{.title = "What gputally can measure here", .answer = summary_of(examination)};
+  for (const Examined& device : examination.devices)
+    document.simulated |= device.seen.info.is_simulated;
+  document.sections.push_back({.key = "devices",
+                               .title = "Devices and sensors",
+                               .tables = {devices_table(examination), sensors_table(examination)}});
+  if (examination.was_checked) {
+    document.sections.push_back(
+        {.key = "checks", .title = "Self-test", .tables = {checks_table(examination)}});
+  }
+  document.sections.push_back(software_section(examination));
+  for (const Warning& problem : problems_in(examination))
+    document.notices.push_back(notice_of(problem));
+  document.failed_thresholds = failures_in(examination);
+  document.caveats_title = "Problems";
+  document.hint = examination.was_checked
+                      ? "--json gives every sensor."
+                      : "--check tests the sensors, and --json gives every one of them.";
+  return document;
+}
+
+}  // namespace gputally::doctor

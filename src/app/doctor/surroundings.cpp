@@ -1,0 +1,58 @@
+#include "app/doctor/surroundings.hpp"
+
+#include <charconv>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+
+#include <unistd.h>
+
+#include "base/system.hpp"
+#include "base/text.hpp"
+#include "device/system_root.hpp"
+
+namespace gputally::doctor {
+namespace {
+
+constexpr int kCapSysAdmin = 21;
+
+/// From a file of `Name: value` lines.
+std::optional<std::uint64_t> hex_setting(const char* path, std::string_view name) {
+  std::ifstream file(device::system_path(path));
+  for (std::string line; std::getline(file, line);) {
+    std::string_view rest = line;
+    if (take_until(rest, ':') != name) continue;
+    rest = trim(rest);
+    std::uint64_t value = 0;
+    if (std::from_chars(rest.begin(), rest.end(), value, 16).ec == std::errc()) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string find_program(std::string_view name) {
+  const std::string folders = environment_variable("PATH").value_or("");
+  for (const std::string_view folder : split(folders, ':')) {
+    if (folder.empty()) continue;
+    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::error_code ignored;
+    if (is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return "";
+}
+
+Surroundings look_around() {
+  Surroundings around{.profilers = {{.name = "nsys", .purpose = "Nsight Systems: timelines"},
+                                    {.name = "ncu", .purpose = "Nsight Compute: kernels"},
+                                    {.name = "rocprofv3", .purpose = "AMD's profiler"}}};
+  for (Tool& tool : around.profilers) tool.path = find_program(tool.name);
+  // Root in a container usually lacks this capability, so the user's id tells nothing.
+  if (const auto capabilities = hex_setting("/proc/self/status", "CapEff"))
+    around.may_set_limits = ((*capabilities >> kCapSysAdmin) & 1U) != 0;
+  if (const auto is_restricted = hex_setting("/proc/driver/nvidia/params", "RmProfilingAdminOnly"))
+    around.may_profile = *is_restricted == 0 ? true : around.may_set_limits;
+  return around;
+}
+
+}  // namespace gputally::doctor
