@@ -1,6 +1,7 @@
 #include "formats/jobs/machine_list.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -99,10 +100,11 @@ std::optional<JobReader> read_gpus_by_date(Input& input, const Header& header,
 }  // namespace
 
 std::optional<JobReader> open_machine_list(Input& input, const ReadOptions& options) {
-  const auto knows = [](std::string_view name) {
-    const std::vector<std::string> names{std::string(name)};
-    return find_column(names, kMachineNames) || find_column(names, kGpuNames) ||
-           find_column(names, "date total");
+  std::vector<std::string_view> known{"date", "total"};
+  for (const std::string_view names : {kMachineNames, kGpuNames})
+    std::ranges::copy(split(names, ' '), std::back_inserter(known));
+  const auto knows = [&](std::string_view name) {
+    return std::ranges::count(known, folded(name)) > 0;
   };
   const auto header =
       find_header(input.peek_lines(std::size_t{16} << 10), knows, options.delimiter);

@@ -88,7 +88,9 @@ KnowsColumn job_column_names(const ReadOptions& options) {
     const auto is_mapped = [&](const ColumnMapping& mapping) {
       return folded(mapping.column) == folded(name);
     };
-    return is_common_job_column(name) || is_sacct_column(name) ||
+    // The search for the header asks about thousands of cells of data, which are mostly like this.
+    const bool is_data = name.empty() || is_digit(name.front());
+    return (!is_data && (is_common_job_column(name) || is_sacct_column(name))) ||
            std::ranges::any_of(options.job_columns, is_mapped);
   };
 }

@@ -49,9 +49,12 @@ constexpr std::string_view kGpu = "gpu_id";
 constexpr std::string_view kSeconds = "totalexecutiontime_sec";
 
 bool is_known_column(std::string_view name) {
-  const auto is_it = [key = folded(name)](std::string_view known) { return folded(known) == key; };
-  return std::ranges::any_of(std::array{kJob, kNode, kGpu, kSeconds}, is_it) ||
-         std::ranges::any_of(kFigures, is_it, &Figure::column);
+  static const std::vector<std::string> known = [] {
+    std::vector<std::string> names{folded(kJob), folded(kNode), folded(kGpu), folded(kSeconds)};
+    for (const Figure& figure : kFigures) names.push_back(folded(figure.column));
+    return names;
+  }();
+  return std::ranges::count(known, folded(name)) > 0;
 }
 
 using Column = std::optional<std::size_t>;
