@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/text_memo.hpp"
 #include "ingest/load_chunks.hpp"
 #include "ingest/reported_use.hpp"
 
@@ -21,7 +21,9 @@ constexpr std::size_t kMostBatchSymbols = 50'000;
 constexpr double kNoticeableShare = 0.01;
 
 bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  unsigned char bits = 0;
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  return bits < 0x80;
 }
 
 /// One chunk on its way from text to the table.
@@ -49,6 +51,7 @@ class Loader {
     }
     apply_leading_steps(batch);
     carry_symbols_over(parcel);
+    adopt_ids(batch);
     for (Job& job : batch.jobs) adopt(job, parcel);
     table_.jobs.append(batch.jobs);
     adopt_reported_use(parcel);
@@ -91,14 +94,22 @@ class Loader {
     }
   }
 
+  void adopt_ids(JobBatch& batch) {
+    if (batch.jobs.empty()) return;
+    const TextList& ids = batch.ids;
+    // They lie end to end.
+    const bool are_ascii = is_ascii({ids[0].begin(), ids[batch.jobs.back().id].end()});
+    for (Job& job : batch.jobs)
+      job.id = are_ascii ? table_.ids.add(ids[job.id]) : table_.ids.add(to_clean_utf8(ids[job.id]));
+  }
+
   void adopt(Job& job, const Parcel& parcel) {
-    const std::string_view id = parcel.batch.ids[job.id];
-    job.id = is_ascii(id) ? table_.ids.add(id) : table_.ids.add(to_clean_utf8(id));
     job.input = static_cast<std::uint16_t>(table_.inputs.size() - 1);
     for (const auto member : kJobSymbols) job.*member = parcel.table_symbols[job.*member];
     report_.extent.add(job);
     has_gpus_ |= job.uses_gpus();
-    table_.simulated |= same_text(table_.symbols[job.cluster], kSimulatedCluster);
+    if (std::exchange(last_cluster_, job.cluster) != job.cluster)
+      table_.simulated |= table_.symbols[job.cluster] == kSimulatedCluster;
   }
 
   void adopt_reported_use(const Parcel& parcel) {
@@ -133,6 +144,7 @@ class Loader {
   StepUses step_uses_;
   Oddities oddities_;
   double disputed_gpu_s_ = 0;
+  Symbol last_cluster_ = kNoSymbol;
   bool has_gpus_ = false;
 };
 

@@ -145,5 +145,19 @@ TEST(TextMemo, AnswersRightlyForMoreTextsThanItHolds) {
   EXPECT_EQ(calls, calls_before);
 }
 
+TEST(TextMemo, TellsApartTextsThatDifferInOneByteOrInSize) {
+  const auto copy = [](std::string_view text) { return std::string(text); };
+  TextMemo<std::string, 2> memo;
+  for (std::size_t size = 1; size <= 40; ++size) {
+    const std::string plain(size, 'a');
+    for (std::size_t at = 0; at < size; ++at) {
+      std::string other = plain;
+      other[at] = 'b';
+      for (const std::string& text : {plain, other, plain, plain + 'a'})
+        ASSERT_EQ(memo.get(text, copy), text);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace gputally

@@ -10,6 +10,7 @@
 #include "formats/cells/date_time.hpp"
 #include "formats/cells/duration.hpp"
 #include "formats/cells/number.hpp"
+#include "formats/cells/plain_clock.hpp"
 #include "formats/cells/time_reader.hpp"
 
 namespace gputally {
@@ -85,6 +86,22 @@ RC_GTEST_PROP(Duration, ReadsBackWhatSlurmPrints, ()) {
   const auto seconds = *rc::gen::inRange<std::int64_t>(0, 100'000'000);
   RC_ASSERT(parse_duration(slurm_duration(seconds), 1, DecimalMark::kPoint).value ==
             static_cast<double>(seconds));
+}
+
+TEST(PlainClock, TakesOnlyWhatBelongsInEachPlace) {
+  EXPECT_EQ(parse_plain_clock("13:05:09"), 47'109U);
+  EXPECT_EQ(parse_plain_clock("99:59:59"), 359'999U);
+  const std::string_view least = "00:00:00";
+  const std::string_view most = "99:59:59";
+  for (std::size_t at = 0; at < least.size(); ++at) {
+    for (int byte = 0; byte < 256; ++byte) {
+      for (std::string text : {std::string(least), std::string(most)}) {
+        text[at] = static_cast<char>(byte);
+        const bool belongs = byte >= least[at] && byte <= most[at];
+        ASSERT_EQ(parse_plain_clock(text.data()).has_value(), belongs) << text;
+      }
+    }
+  }
 }
 
 TEST(Time, ReadsEverySpellingOfOneInstant) {

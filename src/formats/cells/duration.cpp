@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "formats/cells/number.hpp"
+#include "formats/cells/plain_clock.hpp"
 
 namespace gputally {
 namespace {
@@ -33,6 +34,18 @@ std::optional<double> parse_decimal(std::string_view text) {
   const auto number =
       parse_number(text, contains(text, ",") ? DecimalMark::kComma : DecimalMark::kPoint);
   return number ? std::optional(number.value) : std::nullopt;
+}
+
+/// Just `[D-]HH:MM:SS`, as sacct writes every Elapsed and Timelimit.
+std::optional<double> parse_usual_clock(std::string_view text) {
+  constexpr std::size_t kClockBytes = 8;
+  if (text.size() < kClockBytes) return std::nullopt;
+  const auto clock_s = parse_plain_clock(&text[text.size() - kClockBytes]);
+  text.remove_suffix(kClockBytes);
+  if (!clock_s || text.empty()) return clock_s;
+  const auto days = parse_digits(text.substr(0, text.size() - 1));
+  if (!days || text.back() != '-') return std::nullopt;
+  return (static_cast<double>(*days) * kDay) + *clock_s;
 }
 
 /// `[D-]HH:MM:SS`, `MM:SS` or, as sbatch reads them, `D-HH` and `D-HH:MM`.
@@ -93,6 +106,7 @@ Parsed<double> parse_duration(std::string_view cell, double unit_s, DecimalMark 
   using Result = Parsed<double>;
   if (const auto whole = parse_digits(cell))
     return Result::ok(static_cast<double>(*whole) * unit_s);
+  if (const auto usual_s = parse_usual_clock(cell)) return Result::ok(*usual_s);
   if (const auto clock_s = parse_clock(cell)) return Result::ok(*clock_s);
   for (const std::string_view word :
        {"UNLIMITED", "Partition_Limit", "INFINITE", "INVALID", "NOT_SET"}) {

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "base/text_memo.hpp"
 #include "formats/cells/number.hpp"
+#include "formats/cells/plain_clock.hpp"
 
 namespace gputally {
 namespace {
@@ -53,31 +54,21 @@ Moment TimeReader::from_local(double wall_s) const {
   return {.s = earlier_s, .is_local = true, .repeat_s = static_cast<float>(later_s - earlier_s)};
 }
 
-/// `2025-09-26T08:00:04`, which is nearly every time in a sacct export.
 Maybe<> TimeReader::read_plain_iso(std::string_view cell) {
-  if (cell.size() != 19 || cell[4] != '-' || (cell[10] != 'T' && cell[10] != ' ') ||
-      cell[13] != ':' || cell[16] != ':') {
-    return {};
-  }
-  // Anything but a digit gives more than 9.
-  const auto digit = [&](std::size_t at) -> unsigned {
-    return static_cast<unsigned char>(cell[at] - '0');
-  };
-  const unsigned hour = (digit(11) * 10) + digit(12);
-  const unsigned minute = (digit(14) * 10) + digit(15);
-  const unsigned second = (digit(17) * 10) + digit(18);
-  if (hour > 23 || minute > 59 || second > 59 || std::max({digit(12), digit(15), digit(18)}) > 9)
-    return {};
-
-  Day& day = days_[((digit(6) * 32) + (digit(8) * 10) + digit(9)) % days_.size()];
-  const std::string_view date = cell.substr(0, day.text.size());
-  if (!same_text({day.text.data(), day.text.size()}, date)) day = day_of(date);
-  return day.midnight_s + static_cast<double>((hour * 3600) + (minute * 60) + second);
+  if (cell.size() != 19) return {};
+  const auto clock_s = parse_plain_clock(&cell[11]);
+  if (!clock_s || *clock_s >= 24 * 3600) return {};
+  Day& day = days_[((cell[6] * 32U) + (cell[8] * 10U) + cell[9]) % days_.size()];
+  if (std::memcmp(day.text.data(), cell.data(), day.text.size()) != 0) [[unlikely]]
+    day = day_of(cell);
+  return day.midnight_s + static_cast<double>(*clock_s);
 }
 
-TimeReader::Day TimeReader::day_of(std::string_view date) const {
+[[gnu::noinline]] TimeReader::Day TimeReader::day_of(std::string_view cell) const {
   Day day;
-  date.copy(day.text.data(), day.text.size());
+  cell.copy(day.text.data(), day.text.size());
+  if (cell[4] != '-' || (cell[10] != 'T' && cell[10] != ' ')) return day;
+  const std::string_view date = cell.substr(0, 10);
   if (const auto parsed = parse_date_time(date, DateOrder::kUnknown)) {
     const Moment first = from_local(parsed.value.wall_s);
     const Moment last = from_local(parsed.value.wall_s + kDay);

@@ -56,16 +56,19 @@ class TimeReader {
     const Maybe<> plain_s = read_plain_iso(cell);
     return plain_s ? Parsed<Moment>::ok({.s = plain_s, .is_local = true}) : read_other(cell, scale);
   }
+  /// Only for the likes of `2025-09-26T08:00:04`, which nearly every time in a sacct export is. It
+  /// is a local time with nothing left open.
+  Maybe<> read_plain_iso(std::string_view cell);
 
  private:
   struct Day {
-    std::array<char, 10> text{};
+    /// The date, and the character that parts it from the time.
+    std::array<char, 11> text{};
     /// Missing if the date is invalid or the clocks change near it.
     Maybe<> midnight_s;
   };
 
-  Maybe<> read_plain_iso(std::string_view cell);
-  [[nodiscard]] Day day_of(std::string_view date) const;
+  [[nodiscard]] Day day_of(std::string_view cell) const;
   [[nodiscard]] Parsed<Moment> read_other(std::string_view cell, TimeScale scale) const;
   [[nodiscard]] Parsed<Moment> from_number(double number, TimeScale scale) const;
   [[nodiscard]] Moment from_written(const DateTime& written) const;

@@ -21,6 +21,7 @@ struct StepFacts {
   void apply_to(Job& job) const;
 };
 
+/// A job's name, or its partition's.
 struct JobName {
   Symbol symbol = kNoSymbol;
   bool looks_interactive = false;
@@ -28,12 +29,16 @@ struct JobName {
 
 /// Quicker ways to the symbols that each column has held lately.
 struct RecentTexts {
+  static constexpr std::size_t kMany = 4096;
+
   TextMemo<Symbol> clusters;
-  TextMemo<Symbol> users;
+  TextMemo<Symbol, kMany> users;
   TextMemo<Symbol> accounts;
-  TextMemo<Symbol> partitions;
+  TextMemo<JobName> partitions;
   TextMemo<Symbol> qos;
-  TextMemo<JobName> names;
+  TextMemo<JobName, kMany> names;
+  TextMemo<Symbol, kMany> nodes;
+  TextMemo<Symbol> gpu_models;
 };
 
 /// What one chunk of an input held. Its lines count from the start of the chunk.

@@ -27,9 +27,12 @@ Moment JobCells::time_on(std::string_view date, Field field, std::string_view fa
   return accept(cell, parsed.status, fault_if_bad) ? parsed.value : Moment{};
 }
 
-Maybe<> JobCells::span_s(Field field, std::string_view fault_if_bad) {
-  const std::string_view cell = raw(field);
-  if (cell.empty()) return {};
+Moment JobCells::read_time(std::string_view cell, Field field, std::string_view fault_if_bad) {
+  const Parsed<Moment> parsed = times_.read(cell, plan_.scale(field));
+  return accept(cell, parsed.status, fault_if_bad) ? parsed.value : Moment{};
+}
+
+Maybe<> JobCells::read_span_s(std::string_view cell, Field field, std::string_view fault_if_bad) {
   DecimalMark mark = decimal_mark_;
   if (plan_.is_whole(field) && cell.size() > 4) {
     if (cell[cell.size() - 4] == '.') mark = DecimalMark::kComma;
@@ -53,9 +56,7 @@ Maybe<> JobCells::span_s(Field field, std::string_view fault_if_bad) {
       batch_->line);
 }
 
-Maybe<> JobCells::number(Field field, std::string_view fault_if_bad) {
-  const std::string_view cell = raw(field);
-  if (cell.empty()) return {};
+Maybe<> JobCells::read_number(std::string_view cell, std::string_view fault_if_bad) {
   // sacct prints 1024 nodes as `1K`, and people write `8 GPUs`.
   const bool is_kibi = cell.ends_with('K');
   const std::string_view unit = is_kibi ? "K" : cell.substr(cell.rfind(' ') + 1);

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "base/text_memo.hpp"
+#include "base/text.hpp"
 #include "formats/cells/time_reader.hpp"
 #include "formats/jobs/column_plan.hpp"
 #include "formats/jobs/job_batch.hpp"
@@ -25,7 +25,7 @@ class JobCells {
   }
 
   /// Empty if the table has no such column.
-  [[nodiscard]] std::string_view raw(Field field) const {
+  [[nodiscard, gnu::always_inline]] std::string_view raw(Field field) const {
     const std::size_t column = columns_[static_cast<std::size_t>(field)];
     return column == kAbsent ? std::string_view() : row_[column];
   }
@@ -42,13 +42,22 @@ class JobCells {
   [[gnu::always_inline]] Moment time(Field field, std::string_view fault_if_bad = "") {
     const std::string_view cell = raw(field);
     if (cell.empty()) return {};
-    const Parsed<Moment> parsed = times_.read(cell, plan_.scale(field));
-    return accept(cell, parsed.status, fault_if_bad) ? parsed.value : Moment{};
+    const Maybe<> plain_s = times_.read_plain_iso(cell);
+    return plain_s ? Moment{.s = plain_s, .is_local = true} : read_time(cell, field, fault_if_bad);
   }
   /// For a time of day, whose date is in another cell.
   Moment time_on(std::string_view date, Field field, std::string_view fault_if_bad);
-  Maybe<> span_s(Field field, std::string_view fault_if_bad = "");
-  Maybe<> number(Field field, std::string_view fault_if_bad = "");
+  [[gnu::always_inline]] Maybe<> span_s(Field field, std::string_view fault_if_bad = "") {
+    const std::string_view cell = raw(field);
+    if (cell.empty()) return {};
+    const auto whole = parse_digits(cell);
+    return whole ? static_cast<double>(*whole) * plan_.scale(field).unit_s
+                 : read_span_s(cell, field, fault_if_bad);
+  }
+  [[gnu::always_inline]] Maybe<> number(Field field, std::string_view fault_if_bad = "") {
+    const std::string_view cell = raw(field);
+    return cell.empty() ? Maybe<>{} : read_number(cell, fault_if_bad);
+  }
 
   /// Why the row must be rejected; empty if it need not.
   [[nodiscard]] std::string_view fault() const { return fault_; }
@@ -58,10 +67,14 @@ class JobCells {
   static constexpr std::size_t kAbsent = -1;
 
   /// Only the spellings that programs write for "no value": `none` can be an account.
-  static bool is_null(std::string_view cell) {
-    return same_text(cell, "\\N") || same_text(cell, "(null)") || same_text(cell, "N/A") ||
-           same_text(cell, "NULL") || same_text(cell, "NaN");
+  [[gnu::always_inline]] static bool is_null(std::string_view cell) {
+    // The first letter settles nearly every cell, and unlike the size it is easy to predict.
+    if (cell.empty() || (cell[0] != 'N' && cell[0] != '\\' && cell[0] != '(')) return false;
+    return cell == "\\N" || cell == "(null)" || cell == "N/A" || cell == "NULL" || cell == "NaN";
   }
+  Moment read_time(std::string_view cell, Field field, std::string_view fault_if_bad);
+  Maybe<> read_span_s(std::string_view cell, Field field, std::string_view fault_if_bad);
+  Maybe<> read_number(std::string_view cell, std::string_view fault_if_bad);
   bool accept(std::string_view cell, CellStatus status, std::string_view fault_if_bad) {
     if (status != CellStatus::kOk && status != CellStatus::kBlank)
       complain(cell, status, fault_if_bad);

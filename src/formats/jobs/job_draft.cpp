@@ -14,6 +14,7 @@ namespace {
 constexpr double kLongestSpan = limits::kRunYears * 365 * kDay;
 /// Clocks and records disagree by this much for no reason worth a word.
 constexpr double kSlack = 2;
+constexpr Job kBlankJob;
 
 bool is_near(Maybe<> a, Maybe<> b) { return a - b <= kSlack && b - a <= kSlack; }
 
@@ -174,18 +175,20 @@ void set_texts(const JobDraft& draft, std::string_view gpu_models, Job& job, Job
   job.cluster = recent.clusters.get(draft.cluster, intern);
   job.user = recent.users.get(draft.user, intern);
   job.account = recent.accounts.get(draft.account, intern);
-  job.partition = recent.partitions.get(draft.partition, intern);
+  const JobName& partition = recent.partitions.get(draft.partition, [&](std::string_view text) {
+    return JobName{.symbol = intern(text), .looks_interactive = is_interactive_partition(text)};
+  });
+  job.partition = partition.symbol;
   job.qos = recent.qos.get(draft.qos, intern);
   const JobName& name = recent.names.get(draft.name, [&](std::string_view text) {
     return JobName{.symbol = intern(text), .looks_interactive = is_interactive_name(text)};
   });
   job.name = name.symbol;
-  job.workload = intern(draft.workload);
-  if (job.started) job.nodes = intern(draft.nodes);
-  job.gpu_models = intern(gpu_models);
+  if (!draft.workload.empty()) job.workload = intern(draft.workload);
+  if (job.started) job.nodes = recent.nodes.get(draft.nodes, intern);
+  job.gpu_models = recent.gpu_models.get(gpu_models, intern);
 
-  const bool looks_interactive =
-      name.looks_interactive || is_interactive_partition(draft.partition);
+  const bool looks_interactive = name.looks_interactive || partition.looks_interactive;
   job.launch =
       draft.launch == Launch::kUnknown && looks_interactive ? Launch::kInteractive : draft.launch;
 }
@@ -197,7 +200,7 @@ bool add_job(JobDraft& draft, JobBatch& batch) {
   if (draft.start.s && draft.end.s) drop_if_impossible(draft.elapsed_s, batch);
   drop_if_impossible(draft.wait_s, batch);
 
-  Job& job = batch.jobs.emplace_back();
+  Job& job = batch.jobs.emplace_back(kBlankJob);
   job.submit_s = draft.submit.s;
   job.eligible_s = draft.eligible.s;
   job.state = state_of(draft);

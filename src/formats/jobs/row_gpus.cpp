@@ -23,23 +23,25 @@ void RowParser::read_gpus(JobDraft& draft) {
     read_counted_gpus(draft);
     return;
   }
-  draft.allocated = read_resources(kAllocTres, kAllocGres, draft, allocation_);
-  if (allocation_.shares_gpus()) batch_->note(Oddity::kSharedGpu);
+  const auto [allocation, allocated] = read_resources(kAllocTres, kAllocGres, draft);
+  draft.allocated = allocated;
+  if (allocation.shares_gpus()) batch_->note(Oddity::kSharedGpu);
   if (plan_.has(kAllocTres) && !draft.was_allocated)
     draft.was_allocated = !cells_.raw(kAllocTres).empty();
-  draft.cpus = draft.cpus.or_else(allocation_.cpus());
-  draft.node_count = draft.node_count.or_else(allocation_.node_count());
-  draft.memory_mib = allocation_.memory_mib();
+  draft.cpus = draft.cpus.or_else(allocation.cpus());
+  draft.node_count = draft.node_count.or_else(allocation.node_count());
+  draft.memory_mib = allocation.memory_mib();
 
   // Most jobs ran, and then the request is not needed.
   const bool has_run = draft.end.s > draft.start.s && draft.state != State::kPending;
   if (has_run && draft.allocated.gpus && !plan_.has(kReqGres)) return;
-  draft.requested = read_resources(kReqTres, kReqGres, draft, request_);
-  draft.cpus = draft.cpus.or_else(request_.cpus());
-  draft.node_count = draft.node_count.or_else(request_.node_count());
-  draft.memory_mib = draft.memory_mib.or_else(request_.memory_mib());
+  const auto [request, requested] = read_resources(kReqTres, kReqGres, draft);
+  draft.requested = requested;
+  draft.cpus = draft.cpus.or_else(request.cpus());
+  draft.node_count = draft.node_count.or_else(request.node_count());
+  draft.memory_mib = draft.memory_mib.or_else(request.memory_mib());
   // Old Slurm knew of GPUs only as GRES, unless the site tracked them.
-  const bool is_only_in_gres = !allocation_.names_gpus() && request_.names_gpus() &&
+  const bool is_only_in_gres = !allocation.names_gpus() && request.names_gpus() &&
                                !contains(cells_.raw(kReqTres), "gres/gpu");
   if (is_only_in_gres) draft.allocated = {};
 }
@@ -53,10 +55,10 @@ void RowParser::read_counted_gpus(JobDraft& draft) {
     draft.allocated = read_gpu_count(kGpus, draft, allocation_);
     return;
   }
-  const GpuCount listed = read_resources(kAllocTres, kAllocGres, draft, allocation_);
-  draft.node_count = draft.node_count.or_else(allocation_.node_count());
-  draft.memory_mib = allocation_.memory_mib();
-  if (allocation_.names_gpus()) {
+  const auto [allocation, listed] = read_resources(kAllocTres, kAllocGres, draft);
+  draft.node_count = draft.node_count.or_else(allocation.node_count());
+  draft.memory_mib = allocation.memory_mib();
+  if (allocation.names_gpus()) {
     draft.allocated = {.gpus = listed.gpus,
                        .models = listed.models.empty() ? model_ : listed.models};
   } else if (plan_.has(kReqGpus)) {
@@ -120,8 +122,8 @@ double RowParser::nodes_of(const JobDraft& draft) {
   return 1;
 }
 
-GpuCount RowParser::read_resources(Field tres, Field gres, const JobDraft& draft,
-                                   Resources& resources) {
+RowParser::Listed RowParser::read_resources(Field tres, Field gres, const JobDraft& draft) {
+  Resources& resources = tres == kAllocTres ? allocation_ : request_;
   std::string_view list = cells_.raw(tres);
   if (cells_.is_cut(list)) {
     // What comes before the cut holds the count only if the untyped entry, which is last, is whole.
@@ -129,21 +131,24 @@ GpuCount RowParser::read_resources(Field tres, Field gres, const JobDraft& draft
     if (!contains(list, "gres/gpu=") && !contains(list, ",mem=")) {
       batch_->note(Oddity::kCutCell, cells_.raw(tres));
       resources.clear();
-      return {};
+      return {.resources = resources};
     }
   }
-  const Parsed<Resources>& listed = tres_lists_.get(list, parse_tres);
+  const Parsed<Resources>& listed =
+      (tres == kAllocTres ? allocations_ : requests_).get(list, parse_tres);
   const bool has_list = listed.status != CellStatus::kBlank;
   if (listed.status == CellStatus::kBad) cells_.set_fault(kBadGpus);
-  resources = listed.value;
-  if (resources.names_gpus() || !plan_.has(gres)) return has_list ? resources.gpus() : GpuCount{};
+  if (listed.value.names_gpus() || !plan_.has(gres))
+    return {.resources = listed.value, .gpus = has_list ? listed.value.gpus() : GpuCount{}};
 
+  resources = listed.value;
   const std::string_view old_list = cells_.word(gres);
   const bool is_read =
       !cells_.is_cut(old_list) && add_gres(old_list, gres == kReqGres, draft, resources);
   const bool was_never_allocated = gres == kAllocGres && old_list.empty() &&
                                    !(draft.end.s > draft.start.s) && !has_list && plan_.has(kStart);
-  return is_read && !was_never_allocated ? resources.gpus() : GpuCount{};
+  return {.resources = resources,
+          .gpus = is_read && !was_never_allocated ? resources.gpus() : GpuCount{}};
 }
 
 }  // namespace gputally

@@ -1,5 +1,7 @@
 #include "formats/jobs/row_parser.hpp"
 
+#include <new>
+
 #include "base/text.hpp"
 #include "formats/jobs/reported/jobstats.hpp"
 
@@ -10,12 +12,23 @@ using enum Field;
 
 constexpr std::string_view kBadStart = "its start is not a time";
 constexpr std::string_view kBadEnd = "its end is not a time";
+constexpr std::string_view kBadRunTime = "its run time is unreadable";
 
 bool is_total(std::string_view first_cell) {
   if (first_cell.empty() || is_digit(first_cell.front()) || first_cell.size() > 12) return false;
   const std::string word = folded(first_cell);
   return word == "total" || word == "totals" || word == "sum" || word == "grandtotal" ||
          word == "subtotal";
+}
+
+bool is_none_assigned(std::string_view nodes) {
+  return !nodes.empty() && to_lower(nodes.front()) == 'n' &&
+         (nodes == "None" || starts_ignoring_case(nodes, "None assi"));
+}
+
+bool tells_gpu_util(std::string_view usage) {
+  // Of the usual resources no other has an `l`, and one letter is far quicker to look for.
+  return usage.find('l') != std::string_view::npos && contains(usage, "gpuutil");
 }
 
 }  // namespace
@@ -76,7 +89,7 @@ void RowParser::read_step_use(const StepId& id) {
   const bool is_total = plan_.has(kUsageTotal);
   const std::string_view usage = cells_.raw(is_total ? kUsageTotal : kUsageMean);
   const bool lacks_accounting = usage.empty() && parse_digits(id.step);
-  if (!lacks_accounting && (!contains(usage, "gpuutil") || cells_.is_cut(usage))) return;
+  if (!lacks_accounting && (!tells_gpu_util(usage) || cells_.is_cut(usage))) return;
 
   StepUse use = step_named(id.step);
   read_tres_usage(usage, use);
@@ -84,12 +97,13 @@ void RowParser::read_step_use(const StepId& id) {
   use.seconds = cells_.span_s(kDuration);
   if (!use.seconds) use.seconds = cells_.time(kEnd).s - use.start_s;
   use.tasks = is_total ? 1.0 : parse_tres_count(cells_.raw(kTasks));
-  use.gpus = tres_lists_.get(cells_.raw(kAllocTres), parse_tres).value.gpus().gpus;
+  use.gpus = allocations_.get(cells_.raw(kAllocTres), parse_tres).value.gpus().gpus;
   batch_->add_step_use(id.job, use);
 }
 
 void RowParser::read_job(std::string_view id) {
-  JobDraft draft;
+  // GCC clears a local one with `rep stos`, which is so slow to start that it shows in the total.
+  JobDraft& draft = *new (&draft_) JobDraft;
   read_identity(id, draft);
   read_times(draft);
   draft.state = read_state();
@@ -124,8 +138,10 @@ void RowParser::read_identity(std::string_view id, JobDraft& draft) {
   // Cut ids would pass for repeats of one another.
   if (!cells_.word(plan_.has(kId) ? kId : kRawId).empty() && !cells_.is_cut(id))
     set_slurm_id(draft, id);
-  if (const auto raw_id = parse_digits(without_point_zero(cells_.raw(kRawId))))
-    draft.raw_id = as_raw_id(static_cast<double>(*raw_id));
+  if (const std::string_view cell = cells_.raw(kRawId); draft.raw_id == 0 || !same_text(cell, id)) {
+    if (const auto raw_id = parse_digits(without_point_zero(cell)))
+      draft.raw_id = as_raw_id(static_cast<double>(*raw_id));
+  }
   draft.cluster = cells_.word(kCluster);
   draft.user = cells_.word(kUser);
   draft.account = cells_.word(kAccount);
@@ -133,10 +149,11 @@ void RowParser::read_identity(std::string_view id, JobDraft& draft) {
   draft.qos = cells_.word(kQos);
   draft.name = cells_.word(kName);
   draft.workload = cells_.word(kWorkload);
-  draft.launch = launch_by_command(cells_.raw(kSubmitLine), draft.launch);
+  if (plan_.has(kSubmitLine))
+    draft.launch = launch_by_command(cells_.raw(kSubmitLine), draft.launch);
 
   const std::string_view nodes = cells_.word(kNodes);
-  const bool is_unassigned = starts_ignoring_case(nodes, "None assi") || same_text(nodes, "None");
+  const bool is_unassigned = is_none_assigned(nodes);
   if (!nodes.empty() && spec_.layout.is_sacct) draft.was_allocated = !is_unassigned;
   if (!is_unassigned && !cells_.is_cut(nodes)) draft.nodes = nodes;
 }
@@ -152,8 +169,8 @@ void RowParser::read_times(JobDraft& draft) {
   draft.eligible = cells_.time(kEligible);
   draft.tells_start = plan_.has(kStart) && !cells_.is_cut(cells_.raw(kStart));
   draft.tells_end = plan_.has(kEnd) && !cells_.is_cut(cells_.raw(kEnd));
-  draft.elapsed_s = cells_.span_s(
-      kDuration, draft.tells_start && draft.tells_end ? "" : "its run time is unreadable");
+  draft.elapsed_s =
+      cells_.span_s(kDuration, draft.tells_start && draft.tells_end ? "" : kBadRunTime);
   draft.wait_s = cells_.span_s(kWait);
   draft.limit_s = cells_.span_s(kLimit);
   draft.prefers_elapsed = spec_.options.as_published && !spec_.layout.is_sacct;
@@ -182,7 +199,9 @@ State RowParser::read_state() {
   if (const auto& own = spec_.options.states; !own.empty()) {
     if (const auto found = own.find(folded(cell)); found != own.end()) return found->second;
   }
-  const auto state = states_.get(cell, parse_state);
+  // Each `CANCELLED by UID` would take an entry of its own.
+  if (cell.starts_with("CANCELLED")) return State::kCancelled;
+  const std::optional<State>& state = states_.get(cell, parse_state);
   if (!state && !means_nothing(cell))
     batch_->note(cells_.is_cut(cell) ? Oddity::kCutCell : Oddity::kUnknownState, cell);
   return state.value_or(State::kUnknown);

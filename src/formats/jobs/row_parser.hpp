@@ -33,6 +33,12 @@ class RowParser {
   void parse(const Chunk& chunk, JobBatch& batch);
 
  private:
+  /// What a row lists as allocated, or as requested. It lasts until the next row.
+  struct Listed {
+    const Resources& resources;
+    GpuCount gpus;
+  };
+
   std::string_view read_id();
   bool read_step(std::string_view id);
   void read_job(std::string_view id);
@@ -50,18 +56,22 @@ class RowParser {
   bool add_gres(std::string_view list, bool is_per_node, const JobDraft& draft,
                 Resources& resources);
   double nodes_of(const JobDraft& draft);
-  GpuCount read_resources(Field tres, Field gres, const JobDraft& draft, Resources& resources);
+  Listed read_resources(Field tres, Field gres, const JobDraft& draft);
 
   const JobTableSpec& spec_;
   const ColumnPlan& plan_;
   decltype(Layout::amend) amend_;
   RowReader rows_;
   JobCells cells_;
-  TextMemo<std::optional<State>> states_;
-  TextMemo<Parsed<Resources>> tres_lists_;
+  TextMemo<std::optional<State>, 4096> states_;
+  // Apart, since a draft views an entry of each.
+  TextMemo<Parsed<Resources>> allocations_;
+  TextMemo<Parsed<Resources>> requests_;
+  // What no list of TRES gives as it stands.
   Resources allocation_;
   Resources request_;
   std::string model_;
+  JobDraft draft_;
   JobBatch* batch_ = nullptr;
 };
 

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/text_memo.hpp"
 
 namespace gputally {
 namespace {
@@ -63,6 +64,7 @@ std::optional<StepId> split_step_id(std::string_view id, bool numbers_are_steps)
   // A spreadsheet with decimal commas saves step 123.1 as 123,1.
   if (mark == id.end() || (*mark != '.' && *mark != ',')) return std::nullopt;
   const StepId parts{.job = {id.begin(), mark}, .step = {mark + 1, id.end()}};
+  if (same_text(parts.step, "batch") || same_text(parts.step, "extern")) return parts;
   const auto is = [&](std::string_view name) { return equals_ignoring_case(parts.step, name); };
   if (is("batch") || is("extern") || is("interactive")) return parts;
   const bool is_numbered_or_cut =

@@ -71,6 +71,7 @@ void Resources::add(std::string_view name, double count) {
   } else if (name[kGpu.size()] == ':') {  // Not gres/gpumem or gres/gpuutil, which are usage.
     if (typed_entries_++ > 0) models_ += ',';
     for (const char c : name.substr(kGpu.size() + 1)) models_ += to_lower(c);
+    if (typed_entries_ == 1) first_model_bytes_ = models_.size();
     const fmt::format_int digits(static_cast<int>(std::clamp(count, 0.0, limits::kGpusInJob)));
     models_.append("=").append(digits.data(), digits.size());
     typed_gpus_ += count;
@@ -109,14 +110,6 @@ bool Resources::add_gres(std::string_view list, Maybe<> node_count, bool is_per_
     add(model.empty() ? std::string(kGpu) : fmt::format("{}:{}", kGpu, model), *count);
   }
   return true;
-}
-
-GpuCount Resources::gpus() const {
-  const double gpus = untyped_gpus_.value_or(typed_gpus_);
-  const bool is_one_model = typed_entries_ == 1 && typed_gpus_ == gpus;
-  return {.gpus = gpus,
-          .models = std::string_view(models_).substr(
-              0, is_one_model ? models_.rfind('=') : models_.size())};
 }
 
 Parsed<Resources> parse_tres(std::string_view cell) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,12 @@ class Resources {
 
   [[nodiscard]] bool names_gpus() const { return untyped_gpus_ || typed_entries_ > 0; }
   /// The view in the result lasts until the next change.
-  [[nodiscard]] GpuCount gpus() const;
+  [[nodiscard]] GpuCount gpus() const {
+    const double gpus = untyped_gpus_.value_or(typed_gpus_);
+    const bool is_one_model = typed_entries_ == 1 && typed_gpus_ == gpus;
+    return {.gpus = gpus,
+            .models = {models_.data(), is_one_model ? first_model_bytes_ : models_.size()}};
+  }
   [[nodiscard]] Maybe<> cpus() const { return cpus_; }
   [[nodiscard]] Maybe<> node_count() const { return node_count_; }
   [[nodiscard]] Maybe<> memory_mib() const { return memory_mib_; }
@@ -38,6 +44,7 @@ class Resources {
   double typed_gpus_ = 0;
   int typed_entries_ = 0;
   std::string models_;
+  std::size_t first_model_bytes_ = 0;
   bool shares_gpus_ = false;
 };
 
