@@ -11,6 +11,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/cluster/id_hash.hpp"
+#include "analysis/cluster/prefetched.hpp"
 #include "base/text.hpp"
 #include "formats/jobs/slurm_id.hpp"
 #include "ingest/merge_notices.hpp"
@@ -24,6 +26,8 @@ using Index = std::uint32_t;
 
 /// Records are sorted by time before they are compared, so a match is never far back.
 constexpr std::size_t kRecordsToLookBack = 16;
+/// Past the ten slots of ids that count up, and odd so as to reach every slot.
+constexpr std::size_t kProbeStep = 11;
 
 /// Gives a job that is known only by its raw id the id that another input has for it.
 void unify_raw_ids(JobTable& table) {
@@ -56,10 +60,11 @@ std::vector<std::pair<Index, Index>> find_shared_ids(const JobTable& table) {
   std::vector<std::pair<Index, Index>> shared;
   // The slots are too many for the cache, so those of a whole block are fetched ahead.
   std::array<std::uint32_t, 64> hashes{};
+  const auto jobs = prefetched(table.jobs);
   for (Index first = 0; first < table.jobs.size(); first += hashes.size()) {
     const auto count = static_cast<Index>(std::min(hashes.size(), table.jobs.size() - first));
     for (Index i = 0; i < count; ++i) {
-      hashes[i] = static_cast<std::uint32_t>(hash_text(table.id_of(table.jobs[first + i])));
+      hashes[i] = static_cast<std::uint32_t>(hash_id(table.id_of(jobs[first + i])));
       __builtin_prefetch(&slots[hashes[i] & mask]);
     }
     for (Index i = 0; i < count; ++i) {
@@ -69,7 +74,7 @@ std::vector<std::pair<Index, Index>> find_shared_ids(const JobTable& table) {
       while (slots[at].job_plus_one != 0 &&
              (slots[at].hash != hashes[i] ||
               table.id_of(table.jobs[slots[at].job_plus_one - 1]) != id)) {
-        at = (at + 1) & mask;
+        at = (at + kProbeStep) & mask;
       }
       if (slots[at].job_plus_one == 0) {
         slots[at] = {.hash = hashes[i], .job_plus_one = first + i + 1};
@@ -109,8 +114,9 @@ class Merger {
     };
     std::unordered_multimap<std::string_view, Index> pending;
     std::vector<Index> tasks;
+    const auto jobs = prefetched(table_.jobs);
     for (Index index = 0; index < table_.jobs.size(); ++index) {
-      const Job& job = table_.jobs[index];
+      const Job& job = jobs[index];
       if (is_duplicate_[index]) continue;
       if (job.launch == Launch::kArray) tasks.push_back(index);
       if (job.state == State::kPending && contains(table_.id_of(job), "_["))

@@ -346,3 +346,10 @@ def test_local_times_beside_unix_times_count_once(gputally, save):
     told = gputally.report(*paths, "--timezone", "Europe/Oslo")
     assert totals(told) == (1, 1, 2, 1)
     assert "time-zone-matters" not in notices(told)
+
+
+def test_arrays_with_neighbouring_ids_are_each_one_submission(gputally, save):
+    rows = [
+        row(f"{array}_{task}", user=f"user{array % 7}") for array in range(200) for task in (0, 1)
+    ]
+    assert gputally.report(save(export(*rows)))["submissions"]["total"] == 200

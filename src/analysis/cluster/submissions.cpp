@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/cluster/classes.hpp"
+#include "analysis/cluster/id_hash.hpp"
 #include "analysis/cluster/numbering.hpp"
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/prefetched.hpp"
@@ -105,7 +106,9 @@ class Families {
   [[nodiscard]] std::uint64_t key_of(const Job& job) const {
     std::string_view id = table_.id_of(job);
     if (job.launch == Launch::kArray) id = take_until(id, '_');
-    return hash_text(id) ^ ((std::uint64_t{job.cluster} << 32) | job.user);
+    // The owner keeps clear of the low bits, in which alone neighbouring ids differ.
+    const std::uint32_t owner = (job.cluster * 0x9e3779b1U) + job.user;
+    return hash_id(id) ^ (std::uint64_t{owner} << 32);
   }
 
   Family& family_of(std::uint64_t key) {

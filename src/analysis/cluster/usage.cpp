@@ -118,6 +118,8 @@ class MedianWait {
     }
   }
 
+  void prefetch() const { __builtin_prefetch(waits_s_.data() + waits_s_.size()); }
+
   Maybe<> median_s() && {
     const std::ptrdiff_t count = zeros_ + std::ssize(waits_s_);
     if (count == 0) return {};
@@ -143,6 +145,14 @@ class Groups {
     Group& group = groups_[name];
     group.use.add(use);
     if (name != kNoSymbol) group.wait.add(wait_s);
+  }
+
+  /// Thousands of groups outgrow the cache. A group must arrive before its waits can be fetched.
+  void prefetch(Symbol soon, Symbol later) {
+    groups_[soon].wait.prefetch();
+    const Group& group = groups_[later];
+    __builtin_prefetch(&group.use);
+    __builtin_prefetch(&group.wait);
   }
 
   std::vector<NamedUse> finish(const ClusterContext& context, Names::Kind kind) && {
@@ -224,7 +234,12 @@ Usage tally_usage(const ClusterContext& context, const Coverage& coverage,
   Groups partitions;
   Groups qos;
   Groups clusters;
-  for (const GpuAttempt& attempt : prefetched(context.selection.gpu_attempts)) {
+  const BigVector<GpuAttempt>& attempts = context.selection.gpu_attempts;
+  for (const GpuAttempt& attempt : prefetched(attempts)) {
+    const auto user_after = [&](std::ptrdiff_t places) {
+      return (&attempt + std::min(places, attempts.end() - &attempt - 1))->job->user;
+    };
+    users.prefetch(user_after(4), user_after(8));
     const Job& job = *attempt.job;
     const Use use = models.add(attempt, usage);
     usage.total.add(use);

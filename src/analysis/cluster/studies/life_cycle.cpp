@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "analysis/cluster/id_hash.hpp"
 #include "analysis/cluster/prefetched.hpp"
 #include "analysis/cluster/sieve.hpp"
 
@@ -57,7 +58,7 @@ std::vector<bool> kept_by_supercloud(const Selection& selection) {
   id_hashes.reserve(kept.size());
   for (const GpuAttempt& attempt : prefetched(selection.gpu_attempts)) {
     kept[id_hashes.size()] = attempt.job->run_s > kLongestDroppedRunS;
-    id_hashes.push_back(static_cast<std::uint32_t>(hash_text(selection.table.id_of(*attempt.job))));
+    id_hashes.push_back(static_cast<std::uint32_t>(hash_id(selection.table.id_of(*attempt.job))));
   }
   for (const std::size_t place : repeated_attempts(selection, id_hashes)) {
     if (selection.gpu_attempts[place].job->state != State::kCompleted) kept[place] = false;
