@@ -63,6 +63,7 @@ def test_reads_every_sensor_in_its_unit(doctor, nvidia):
     assert (device["uuid"], device["pci_address"]) == (driver.uuid(0), "0000:c1:00.0")
     assert (device["energy_from"], device["processes"], device["share"]) == ("counter", 2, 1)
     assert problems(result) == []
+    assert driver.calls()["Init"] == 1
 
 
 def test_leaves_gpm_alone_unless_asked(doctor, nvidia):

@@ -99,13 +99,17 @@ bool lacks_cpus_in_silence(const Examination& examination) {
 /// One sentence for each text that `describe` gives, which names the devices that it is true of.
 void add_by_device(const Examination& examination, std::vector<std::string>& sentences,
                    std::string_view heading, std::string (*describe)(const Observation&)) {
-  std::vector<std::pair<std::string, std::vector<std::string>>> groups;
+  struct Group {
+    std::string text;
+    std::vector<std::string> devices;
+  };
+  std::vector<Group> groups;
   for (const Examined& device : examination.devices) {
     const std::string text = describe(device.seen);
     if (text.empty()) continue;
-    auto group = std::ranges::find(groups, text, [](const auto& each) { return each.first; });
-    if (group == groups.end()) group = groups.insert(group, {text, {}});
-    group->second.push_back(meter::label_of(device.seen.info));
+    auto group = std::ranges::find(groups, text, &Group::text);
+    if (group == groups.end()) group = groups.insert(group, {.text = text});
+    group->devices.push_back(meter::label_of(device.seen.info));
   }
   const auto gpus = std::ranges::count(examination.devices, DeviceKind::kGpu,
                                        [](const Examined& each) { return each.seen.info.kind; });
@@ -129,9 +133,10 @@ std::string what_can_be_measured(const Examination& examination) {
                                    {DeviceKind::kCpu, "CPU"},
                                    {DeviceKind::kDram, "memory bank"},
                                    {DeviceKind::kBoard, "board"}}) {
-    const auto count = std::ranges::count_if(examination.devices, [&](const Examined& device) {
-      return device.seen.info.kind == kind && tells_energy(device.seen);
-    });
+    const auto count =
+        std::ranges::count_if(examination.devices, [wanted = kind](const Examined& device) {
+          return device.seen.info.kind == wanted && tells_energy(device.seen);
+        });
     if (count > 0) parts.push_back(counted(count, noun));
   }
   return parts.empty() ? "No energy can be measured here."
