@@ -1,0 +1,46 @@
+#include <exception>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "service/metrics/http_server.hpp"
+
+namespace gputally::service {
+
+std::string Address::shown() const {
+  return contains(host, ":") ? fmt::format("[{}]:{}", host, port)
+                             : fmt::format("{}:{}", host, port);
+}
+
+std::optional<Address> parse_address(std::string_view text) {
+  Address address;
+  if (const std::size_t colon = text.rfind(':'); colon != std::string_view::npos) {
+    const std::string_view host = text.substr(0, colon);
+    const bool is_ipv6 = host.size() > 2 && host.starts_with('[') && host.ends_with(']');
+    if (!is_ipv6 && host.find_first_of(":/[] ") != std::string_view::npos) return std::nullopt;
+    if (!host.empty()) address.host = is_ipv6 ? host.substr(1, host.size() - 2) : host;
+    text.remove_prefix(colon + 1);
+  }
+  const auto port = parse_digits(text);
+  if (!port || *port > std::numeric_limits<std::uint16_t>::max()) return std::nullopt;
+  address.port = static_cast<std::uint16_t>(*port);
+  return address;
+}
+
+Response dispatch(const std::vector<Route>& routes, const Request& request) {
+  Response refusal{.status = 404, .body = "There is nothing at this path.\n"};
+  for (const Route& route : routes) {
+    if (route.path != request.path) continue;
+    refusal = {.status = 405, .body = fmt::format("Use {}.\n", route.method)};
+    if (route.method != (request.method == "HEAD" ? "GET" : request.method)) continue;
+    try {
+      return route.answer(request);
+    } catch (const std::exception&) {
+      return {.status = 500, .body = "This is a fault in gputally. Please report it.\n"};
+    }
+  }
+  return refusal;
+}
+
+}  // namespace gputally::service
