@@ -38,6 +38,7 @@ void ExporterLabels::set(std::string_view name, std::string_view value) {
       {"minor_number", kGpu},
       {"uuid", kUuid},
       {"modelname", kModel},
+      {"gpu_model", kModel},
       {"gpu_i_id", kSlice},
       {"gpu_i_profile", kProfile},
       {"hpc_job", kJob},

@@ -12,6 +12,7 @@ namespace gputally {
 namespace {
 
 constexpr std::string_view kExporterEnergy = "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION";
+constexpr std::string_view kOwnEnergy = "gputally_gpu_energy_joules_total";
 
 }  // namespace
 
@@ -28,6 +29,7 @@ Maybe<> Quantity::read(std::string_view text) const {
 
 std::optional<Quantity> find_quantity(std::string_view name) {
   if (name == kExporterEnergy || name == "TOTEC") return Quantity{};
+  if (name == kOwnEnergy) return Quantity{.factor = 1000};
   const auto named = find_metric(name);
   if (!named) return std::nullopt;
   return Quantity{.index = index_of(named->metric), .factor = named->factor};
@@ -55,7 +57,24 @@ std::span<const std::string_view> exporter_metric_names() {
                                        "DCGM_FI_PROF_DRAM_ACTIVE",
                                        "DCGM_FI_PROF_PCIE_RX_BYTES",
                                        "DCGM_FI_PROF_PCIE_TX_BYTES",
-                                       kExporterEnergy});
+                                       kExporterEnergy,
+                                       "gputally_gpu_power_watts",
+                                       "gputally_gpu_power_limit_watts",
+                                       "gputally_gpu_memory_power_watts",
+                                       "gputally_gpu_utilization_ratio",
+                                       "gputally_gpu_memory_utilization_ratio",
+                                       "gputally_gpu_memory_used_bytes",
+                                       "gputally_gpu_memory_size_bytes",
+                                       "gputally_gpu_temperature_celsius",
+                                       "gputally_gpu_memory_temperature_celsius",
+                                       "gputally_gpu_sm_clock_hertz",
+                                       "gputally_gpu_memory_clock_hertz",
+                                       "gputally_gpu_engine_active_ratio",
+                                       "gputally_gpu_sm_active_ratio",
+                                       "gputally_gpu_sm_occupancy_ratio",
+                                       "gputally_gpu_tensor_active_ratio",
+                                       "gputally_gpu_dram_active_ratio",
+                                       kOwnEnergy});
   return kNames;
 }
 

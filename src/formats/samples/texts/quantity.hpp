@@ -27,7 +27,7 @@ struct Quantity {
 
 std::optional<Quantity> find_quantity(std::string_view name);
 
-/// Every quantity that dcgm-exporter can serve, as it spells them.
+/// Every quantity that dcgm-exporter or `gputally watch` can serve, as they spell them.
 std::span<const std::string_view> exporter_metric_names();
 
 /// Missing unless all of `text` is one finite number, as programs print them.

@@ -123,7 +123,8 @@ bool recognise(SampleSource& source, const ReadOptions& /*options*/) {
 SampleReader open(std::vector<SampleSource> sources, const ReadOptions& options) {
   Input& input = sources.front().input;
   const auto names = known_names(input.peek_lines(kHeadBytes));
-  SampleReader::File file{.format = "dcgm-exporter"};
+  const bool is_own = !names.empty() && names.begin()->starts_with("gputally_");
+  SampleReader::File file{.format = is_own ? "gputally-scrape" : "dcgm-exporter"};
   for (const std::string& name : names) {
     if (const auto quantity = find_quantity(name))
       file.columns.push_back({.column = name, .meaning = std::string(quantity->key())});
