@@ -1,4 +1,4 @@
-"""A real Prometheus with given samples, and a stand-in that misbehaves. Both are on loopback."""
+"""A real Prometheus and Pushgateway, and a stand-in that misbehaves. All are on loopback."""
 
 import json
 import re
@@ -6,20 +6,29 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 import threading
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from ssl import SSLContext
-from urllib.parse import parse_qs, urlsplit
+from typing import Any
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import pytest
 
 # Labels, and each point's milliseconds and value.
 Series = tuple[dict[str, str], list[tuple[int, float]]]
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def program_or_skip(name: str) -> str:
+    path = shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
+    return path or pytest.skip(f"{name} is not installed")
 
 
 def free_port() -> int:
@@ -61,7 +70,7 @@ def backfill(promtool: str, all_series: list[Series], folder: Path) -> None:
 
 def wait_until_ready(url: str, server: subprocess.Popen[bytes]) -> None:
     for _ in range(600):
-        assert server.poll() is None, "Prometheus has stopped"
+        assert server.poll() is None, "the server has stopped"
         with suppress(OSError), DIRECT.open(f"{url}/-/ready", timeout=5):
             return
         time.sleep(0.1)
@@ -90,6 +99,42 @@ def real_prometheus(
             yield url
         finally:
             server.kill()
+
+
+@contextmanager
+def serving(command: list[str], port: int, folder: Path) -> Iterator[str]:
+    command = [*command, f"--web.listen-address=127.0.0.1:{port}"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until_ready(f"http://127.0.0.1:{port}", server)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def scraping_prometheus(targets: list[str], folder: Path) -> AbstractContextManager[str]:
+    """Scrapes each URL's /metrics twice a second, from about 5 s after its start."""
+    scrape = {
+        "job_name": "nodes",
+        "honor_labels": True,
+        "static_configs": [{"targets": [urlsplit(url).netloc for url in targets]}],
+    }
+    settings = {"global": {"scrape_interval": "500ms"}, "scrape_configs": [scrape]}
+    (folder / "prometheus.yml").write_text(json.dumps(settings))
+    command = [program_or_skip("prometheus"), "--config.file=prometheus.yml"]
+    return serving([*command, "--storage.tsdb.path=data"], free_port(), folder)
+
+
+def real_pushgateway(port: int, folder: Path) -> AbstractContextManager[str]:
+    # Debian's name for it, and then its makers'.
+    program = shutil.which("prometheus-pushgateway") or program_or_skip("pushgateway")
+    return serving([program, "--persistence.file="], port, folder)
+
+
+def ask(url: str, path: str, **parameters: str) -> Any:
+    """The data of an answer of either server's API."""
+    with DIRECT.open(f"{url}/api/v1/{path}?{urlencode(parameters)}", timeout=30) as reply:
+        return json.load(reply)["data"]
 
 
 @dataclass
