@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from harness import GPUTALLY, ROOT, Target, judge, machine, print_table, run
+from harness import GPUTALLY, ROOT, WORK, Target, judge, machine, print_table, run
 
 sys.path.append(str(ROOT / "tests"))
 nvml = importlib.import_module("standin.nvml")
@@ -199,6 +199,9 @@ def main() -> int:
         if name.startswith(("GPUTALLY_", "SLURM", "ZEUS")) or name.endswith("_VISIBLE_DEVICES"):
             del os.environ[name]
     os.environ["PYTHONPATH"] = str(ROOT / "build/release/python")
+    # Without bytecode, the larger library would be charged for compiling itself each time.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(WORK / "bytecode")
     print(f"{machine()}. The GPUs are simulated, and their driver answers at once.\n")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["GPUTALLY_SYSTEM_ROOT"] = folder

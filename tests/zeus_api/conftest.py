@@ -10,6 +10,12 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 ZEUS_PYTHON = HERE.parent.parent / "build/test-env/bin/python"
+ENVIRONMENT = {
+    "no_proxy": "*",
+    # Zeus's dependencies take seconds to compile, in each of its processes.
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": str(HERE.parent.parent / "build/bytecode"),
+}
 
 
 class Library:
@@ -28,7 +34,7 @@ class Library:
         program.write_text(re.sub(r"(?m)^(\s*from) zeus\b", rf"\1 {self.package}", source))
         done = subprocess.run(
             [self.python, program, *map(str, arguments)],
-            env=os.environ | {"no_proxy": "*"} | (env or {}),
+            env=os.environ | ENVIRONMENT | (env or {}),
             cwd=self.folder,
             capture_output=True,
             text=True,
