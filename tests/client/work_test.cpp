@@ -238,7 +238,7 @@ TEST(WorkCounter, SaysWhyThereIsNoCount) {
     EXPECT_FALSE(since(counter, unix_now_s()));
     return first_warning(counter);
   };
-  MockServer hung;
+  const MockServer hung;
   hung.hang();
   EXPECT_TRUE(why({.url = hung.url, .timeout_s = 0.05}).ends_with("time, so the work is unknown."));
   MockServer server;

@@ -62,7 +62,7 @@ std::string yield_text(const Yield& yield, const std::string& unit) {
 }
 
 std::string so_far_text(const WorkFrame& work) {
-  const std::string yield = yield_text(work.so_far, work.unit);
+  std::string yield = yield_text(work.so_far, work.unit);
   if (!work.so_far.units) return yield;
   return fmt::format("{}; {} in all", yield, readable_number(work.so_far.units));
 }

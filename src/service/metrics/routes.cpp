@@ -1,5 +1,5 @@
 #include <exception>
-#include <limits>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -23,7 +23,7 @@ std::optional<Address> parse_address(std::string_view text) {
     text.remove_prefix(colon + 1);
   }
   const auto port = parse_digits(text);
-  if (!port || *port > std::numeric_limits<std::uint16_t>::max()) return std::nullopt;
+  if (!port || !std::in_range<std::uint16_t>(*port)) return std::nullopt;
   address.port = static_cast<std::uint16_t>(*port);
   return address;
 }
