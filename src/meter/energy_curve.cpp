@@ -19,6 +19,8 @@ constexpr double kAgreement = 1.5;
 constexpr int kAgreementsForTrust = 3;
 /// More than any device has.
 constexpr double kBusyOverIdle = 50;
+/// Readings this near to a mean bear it out.
+constexpr double kSteady = 0.02;
 constexpr double kLongestGuessS = 0.5;
 
 }  // namespace
@@ -196,6 +198,26 @@ EnergyCurve::Range EnergyCurve::recent_range() const {
   return range;
 }
 
+/// Where the readings of power bear out this segment and the last, nothing has varied faster than
+/// the ticks, and those two tell the range. Otherwise it takes more readings to find its ends.
+EnergyCurve::Range EnergyCurve::range_during(const Segment& segment) const {
+  if (recent_.empty() || segment.own.variance_j2 > 0) return recent_range();
+  const Segment& last = recent_.back();
+  const auto [low_w, high_w] = std::minmax({last.mean_w(), segment.mean_w()});
+  const double leeway = kSteady + segment.blur();
+  Range range{.low_w = low_w * (1 + last.blur()), .high_w = high_w * (1 - last.blur())};
+  bool has_readings = false;
+  for (const Power& power : powers_) {
+    if (power.time_s < last.begin_s) continue;
+    if (power.power_w < low_w * (1 - leeway) || power.power_w > high_w * (1 + leeway))
+      return recent_range();
+    range = {.low_w = least(range.low_w, power.power_w),
+             .high_w = greatest(range.high_w, power.power_w)};
+    has_readings = true;
+  }
+  return has_readings ? range : recent_range();
+}
+
 void EnergyCurve::add_segment(double until_s, Totals own, double timing_error_s) {
   Segment segment{.begin_s = end_s_,
                   .end_s = until_s,
@@ -203,7 +225,7 @@ void EnergyCurve::add_segment(double until_s, Totals own, double timing_error_s)
                   .own = own,
                   .timing_error_s = timing_error_s};
   if (own.unobserved_s == 0) {
-    const Range range = recent_range();
+    const Range range = range_during(segment);
     segment.low_w = *least(range.low_w, segment.mean_w());
     segment.high_w = *greatest(range.high_w, segment.mean_w());
     segment.ceiling_w = std::max(segment.high_w, limits_.max_power_w.value_or(5 * segment.high_w));

@@ -74,6 +74,7 @@ class EnergyCurve {
   [[nodiscard]] double polling_variance_j2(double length_s) const;
   [[nodiscard]] Range power_range() const;
   [[nodiscard]] Range recent_range() const;
+  [[nodiscard]] Range range_during(const Segment& segment) const;
 
   device::EnergyLimits limits_;
   double interval_s_;

@@ -199,6 +199,13 @@ TEST(Channel, UncertaintyCoversVaryingPower) {
   }
 }
 
+TEST(Channel, UncertaintyIsSmallBetweenChangesInPower) {
+  Rig rig({.energy_j = square_wave(100, 300, 1, 2)});
+  rig.run_until(10);
+  for (const double begin_s : {6.4, 7.4})
+    EXPECT_LT(rig.score(0.01, begin_s, begin_s + 0.4).mean_uncertainty, 0.06) << begin_s;
+}
+
 TEST(Channel, UncertaintyOfALongWindowIsAboutThatOfItsEdges) {
   Rig rig({.energy_j = square_wave(100, 300, 0.015, 0.03)});
   const Estimate found = rig.run_until(31).between(0.5, 30.5);
