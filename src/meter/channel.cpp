@@ -109,7 +109,7 @@ Maybe<> Channel::read_sensor(Sensor& sensor) {
   status_.was_lost |= reading.fault == Fault::kLost;
   const MetricInfo& info = info_of(sensor.metric);
   if (!(reading.value >= info.least && reading.value <= info.greatest)) return {};
-  if (sensor.metric == kPower) curve_.add_power(now_s, *reading.value);
+  if (sensor.metric == kPower && !curve_.add_power(now_s, *reading.value)) return {};
   return reading.value;
 }
 

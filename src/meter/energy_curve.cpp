@@ -21,6 +21,8 @@ constexpr int kAgreementsForTrust = 3;
 constexpr double kBusyOverIdle = 50;
 /// Readings this near to a mean bear it out.
 constexpr double kSteady = 0.02;
+/// A limit holds on average, so an instant can be well above it.
+constexpr double kMostOvershoot = 3;
 constexpr double kLongestGuessS = 0.5;
 
 }  // namespace
@@ -33,9 +35,11 @@ EnergyCurve::EnergyCurve(double begin_s, double interval_s, device::EnergyLimits
 
 void EnergyCurve::begin_counter(double counter_j) { start_counter_j_ = counter_j; }
 
-void EnergyCurve::add_power(double time_s, double power_w) {
+bool EnergyCurve::add_power(double time_s, double power_w) {
+  if (power_w > limits_.max_power_w * kMostOvershoot) return false;
   powers_.push_back({.time_s = time_s, .power_w = power_w});
   while (powers_.size() > kRecent && powers_[1].time_s < time_s - kPowersKeptS) powers_.pop_front();
+  return true;
 }
 
 void EnergyCurve::add_tick(Tick tick, double counter_j) {

@@ -36,7 +36,8 @@ class EnergyCurve {
   /// The counter's value at the start, whose tick went unseen.
   void begin_counter(double counter_j);
   void add_tick(Tick tick, double counter_j);
-  void add_power(double time_s, double power_w);
+  /// False, and ignored, if the device cannot have drawn that.
+  bool add_power(double time_s, double power_w);
   /// Stops waiting for the counter, and covers what it can up to now without it.
   void go_on_without_counter(double now_s);
   void note_frozen_counter() { health_.has_frozen = true; }

@@ -283,6 +283,12 @@ TEST(Channel, ConstantPowerWithoutACounterIsNotLost) {
   EXPECT_THAT(rig.warnings(), IsEmpty());
 }
 
+TEST(Channel, ASpikeInPowerIsNotIntegrated) {
+  Rig rig({.counter = FakeGpuPlan::absent,
+           .power = during(1, 1.3, [](double, double) { return Reading{.value = 3000}; })});
+  EXPECT_NEAR(rig.run_until(3.5).energy_j(0.001, 3.001), 600, 0.01);
+}
+
 TEST(Channel, AWrapLosesNothing) {
   Rig rig({.tick_s = 0.001,
            .limits = {.counter_range_j = 700},
