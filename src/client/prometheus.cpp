@@ -130,9 +130,10 @@ class Puller {
 
   [[noreturn]] void explain_no_samples() const {
     const TimeZone utc;
-    throw Error(fmt::format("{} holds no samples of dcgm-exporter from {} until {}", root_.shown(),
+    throw Error(fmt::format("{} holds no samples of GPUs from {} until {}", root_.shown(),
                             utc.iso(request_.period.begin_s), utc.iso(request_.period.end_s)),
-                "Check that it scrapes dcgm-exporter. It keeps 15 days unless told otherwise; "
+                "Check that it scrapes dcgm-exporter or `gputally watch`. It keeps 15 days unless "
+                "told otherwise; "
                 "choose the period with --since and --until.");
   }
 
