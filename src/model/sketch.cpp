@@ -1,24 +1,48 @@
 #include "model/sketch.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numeric>
+
+#include "base/vectorised.hpp"
 
 namespace gputally {
 namespace {
 
 // The bits of a float are its logarithm, near enough: the exponent and the first eight bits of the
-// mantissa make 256 bins for each doubling. Bin 0 takes the missing readings, and bin 1 the zeros.
+// mantissa make 256 bins for each doubling. The zeros have the bin before those.
 constexpr int kDroppedBits = 15;
 constexpr std::int32_t kBitsOfOne = std::bit_cast<std::int32_t>(1.0F) >> kDroppedBits;
-constexpr std::size_t kFirstPositiveBin = 2;
+/// The first bins take what is not to be counted there, and are emptied again.
+constexpr std::int32_t kSpareBins = 8;
+constexpr std::int32_t kFirstPositiveBin = kSpareBins + 1;
 constexpr std::size_t kBins = kFirstPositiveBin + (std::size_t{31} * 256) + 1;
+constexpr std::size_t kBlockReadings = 256;
 
-std::size_t bin_of(Fixed reading) {
+std::int32_t bin_of(Fixed reading) {
   const std::int32_t bits =
       std::bit_cast<std::int32_t>(static_cast<float>(reading)) >> kDroppedBits;
-  return std::max(bits - kBitsOfOne + 1, 0) + (reading >= 0 ? 1 : 0);
+  return std::max(bits - kBitsOfOne + kFirstPositiveBin, kSpareBins) & ~(reading >> 31);
+}
+
+/// Additions to one counter must wait for each other, and one reading often prevails, such as 0 or
+/// 100%. So those in the first one's bin are counted apart, and go to the spare bins in turn.
+GPUTALLY_VECTORISED void count_block(std::span<const Fixed> readings, std::int64_t* counts) {
+  std::array<std::int32_t, kBlockReadings> bins;  // NOLINT(*-member-init): filled below
+  const auto size = static_cast<std::int32_t>(readings.size());
+  const std::int32_t first_bin = bin_of(readings.front());
+  std::int32_t like_first = 0;
+  for (std::int32_t at = 0; at < size; ++at) {
+    const std::int32_t bin = bin_of(readings[at]);
+    like_first += bin == first_bin ? 1 : 0;
+    bins[at] = bin == first_bin ? at & (kSpareBins - 1) : bin;
+  }
+  counts[first_bin] += like_first;
+  if (like_first == size) return;
+#pragma GCC unroll 8
+  for (std::int32_t at = 0; at < size; ++at) ++counts[bins[at]];
 }
 
 double least_in(std::size_t bin) {
@@ -39,8 +63,11 @@ double value_of(std::size_t bin) {
 
 void Sketch::add(std::span<const Fixed> readings) {
   counts_.resize(kBins);
-  for (const Fixed reading : readings) ++counts_[bin_of(reading)];
-  counts_.front() = 0;
+  for (std::size_t first = 0; first < readings.size(); first += kBlockReadings) {
+    count_block(readings.subspan(first, std::min(kBlockReadings, readings.size() - first)),
+                counts_.data());
+  }
+  std::fill_n(counts_.begin(), kSpareBins, 0);
 }
 
 void Sketch::merge(const Sketch& other) {

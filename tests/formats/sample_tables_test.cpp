@@ -43,7 +43,8 @@ void add_block(const SampleBatch& batch, const SampleBlock& block, Outcome& outc
   for (std::uint32_t row = 0; row < block.rows; ++row) {
     std::string readings;
     for (std::size_t k = 0; k < metrics.size(); ++k) {
-      const Fixed value = batch.values.at(block.first_value + (row * block.row_stride) + k);
+      const Fixed value =
+          batch.values.at(block.first_value + (row * block.row_stride) + (k * block.metric_stride));
       if (value != kNoReading) readings += fmt::format(" {}={}", info_of(metrics[k]).key, value);
     }
     if (block.first_energy != SampleBlock::kAbsent)
@@ -250,6 +251,34 @@ TEST(WideTables, LosesNothingOfUnsortedOrOverlappingFiles) {
                                             "@20000 gpu_util_pct=3000"));
 }
 
+TEST(WideTables, KeepsEveryCellOfLongFilesWithItsDeviceAndTime) {
+  constexpr int kGpus = 203;
+  // Power skips some rows, has its GPUs in reverse, and has a column without a name among them.
+  const auto has_power = [](int row) { return row % 23 != 0; };
+  const auto line_of = [](const std::string& time, bool is_power, const auto& cell_of) {
+    std::string line = time;
+    for (int at = 0; at < kGpus; ++at)
+      line += (is_power && at == 100 ? ",," : ",") + cell_of(is_power ? kGpus - 1 - at : at);
+    return line + "\n";
+  };
+  const auto name_of = [](int gpu) { return fmt::format("n{}-{}", gpu / 8, gpu % 8); };
+  Files files{{"GPU_UTIL.csv", line_of("Time", false, name_of)},
+              {"POWER_USAGE.csv", line_of("Time", true, name_of)}};
+  std::map<std::string, Texts> expected;
+  for (int row = 1; row <= 150; ++row) {
+    const auto util = [&](int gpu) { return std::to_string((gpu + row) % 101); };
+    const auto power = [&](int gpu) { return fmt::format("{}.{:03}", gpu + 50, row); };
+    files[0].second += line_of(std::to_string(row), false, util);
+    if (has_power(row)) files[1].second += line_of(std::to_string(row), true, power);
+    for (int gpu = 0; gpu < kGpus; ++gpu) {
+      expected[fmt::format("n{}/{}", gpu / 8, gpu % 8)].push_back(
+          fmt::format("@{} gpu_util_pct={}{}", row * 1000, (gpu + row) % 101 * 1000,
+                      has_power(row) ? fmt::format(" power_w={}{:03}", gpu + 50, row) : ""));
+    }
+  }
+  EXPECT_TRUE(read(files).devices == expected);
+}
+
 TEST(WideTables, RefusesWhatItWouldMisread) {
   EXPECT_THROW(is_claimed("Time,1.1.1.1-0\n10,1\n"), WrongKindOfInput);
   const Files joined{
@@ -297,6 +326,8 @@ class RandomTables {
 
   std::string reading() {
     if (below(4) == 0) return spelt_from("0019.. -%W/:e\xb5", below(10));
+    // 4,294,968 thousands would wrap around to a possible reading in 32 bits.
+    if (below(8) == 0) return std::to_string(below(2) == 0 ? 4'294'968 : below(2'000'000));
     return std::to_string(below(120)) + (below(2) == 0 ? "" : "." + spelt_from("0159", below(6)));
   }
 
@@ -310,6 +341,15 @@ TEST(SampleTables, TunedPathMatchesPlainPath) {
     const Files wide{{"GPU_UTIL.csv", random.table("Time,n-0,n-1,n-2", false, 3)}};
     EXPECT_GT(read(wide).rows, 100);
   }
+}
+
+TEST(SampleTables, RoundsUnixTimesToTheNearestMillisecond) {
+  std::string text = "time,gpu,util\n";
+  for (const char* fraction : {"0", "000499", "0005", "12349", "999499", "999500"})
+    text += fmt::format("1700009999.{},0,\n", fraction);
+  EXPECT_THAT(read(text + "1700009999.9,0,1\n").devices["/0"],
+              ElementsAre("@1700009999000", "@1700009999000", "@1700009999001", "@1700009999123",
+                          "@1700009999999", "@1700010000000", "@1700009999900 gpu_util_pct=1000"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "ingest/samples/read_samples.hpp"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -11,6 +12,8 @@
 #include <rapidcheck/gtest.h>
 
 #include "analysis/cluster/periods.hpp"
+#include "analysis/cluster/samples/columns.hpp"
+#include "analysis/cluster/samples/window.hpp"
 #include "support/jobs.hpp"
 
 namespace gputally {
@@ -162,20 +165,23 @@ TEST(Samples, NamelessFilesThatDisagreeAreOfTwoMachines) {
   EXPECT_EQ(read({one, one}).devices.size(), 1);
 }
 
-/// Every ten seconds, with a few gaps and missing readings, in phases and under changing jobs.
+/// Every ten seconds, with a few gaps and perhaps missing readings, in phases and under changing
+/// jobs.
 Samples random_samples() {
   std::mt19937 random(*rc::gen::arbitrary<unsigned>());
   const auto one_in = [&](unsigned odds) { return random() % odds == 0; };
   Samples samples;
   Sample next{.util = 0, .job = "1"};
+  const bool misses_util = one_in(2);
+  const bool misses_power = one_in(2);
   for (int count = *rc::gen::resize(100, rc::gen::inRange(40, 900)); count > 0; --count) {
     next.time_s += one_in(60) ? 600 : 10;
     if (one_in(20)) next.util = next.util > 0 ? 0 : 70;
     if (one_in(150)) next.job += "1";
     next.power = static_cast<Fixed>(50 + (random() % 300));
     samples.push_back(next);
-    if (count % 17 == 0) samples.back().util = kNoReading;
-    if (count % 13 == 0) samples.back().power = kNoReading;
+    if (misses_util && count % 17 == 0) samples.back().util = kNoReading;
+    if (misses_power && count % 13 == 0) samples.back().power = kNoReading;
   }
   return samples;
 }
@@ -212,6 +218,53 @@ RC_GTEST_PROP(Samples, TotalsAreThoseOfAPlainLoop, ()) {
   RC_ASSERT(usage.active_s() == seconds[1]);
   RC_ASSERT(usage.energy_j().value_or(0) == energy_j);
   RC_ASSERT(usage == whole_of(read({samples})));
+}
+
+RC_GTEST_PROP(Samples, StallsAndTheirEnergyAreThoseOfAPlainLoop, ()) {
+  std::mt19937 random(*rc::gen::arbitrary<unsigned>());
+  const bool misses_sm = random() % 2 == 0;
+  Samples samples(600);
+  Sample next{.util = 100, .sm = 1};
+  std::array<std::int64_t, kActivityCount> held_ms{};
+  double stalled_j = 0;
+  Activity activity = Activity::kUnknown;
+  for (std::size_t row = 0; row < samples.size(); ++row) {
+    const Sample last = next;
+    next.time_s += 10;
+    next.power = static_cast<Fixed>(50 + (random() % 300));
+    if (random() % 9 == 0) next.util = std::array{0, 1, 89, 90, 100}.at(random() % 5);
+    const bool has_sm = !misses_sm || row % 3 != 1;
+    if (has_sm && random() % 9 == 0) next.sm = std::array{0, 4, 5, 80}.at(random() % 4);
+    samples[row] = next;
+    if (!has_sm) samples[row].sm = kNoReading;
+    if (row > 0) held_ms.at(static_cast<std::size_t>(activity)) += 10'000;
+    if (activity == Activity::kStalled) stalled_j += 5.0 * (last.power + next.power);
+    activity = next.util == 0 ? Activity::kIdle : Activity::kWorking;
+    if (next.util >= 90 && next.sm < 5) activity = Activity::kStalled;
+  }
+  const UsageSummary usage = whole_of(read({samples}, {.chunk_rows = 1 + (random() % 400)}));
+  RC_ASSERT(usage.held_ms == held_ms);
+  RC_ASSERT(usage.energy_j(Activity::kStalled).value_or(-1) == stalled_j);
+}
+
+RC_GTEST_PROP(Columns, SumsAreThoseOfAPlainLoopUpToTheGreatestReadings, ()) {
+  std::mt19937 random(*rc::gen::arbitrary<unsigned>());
+  const auto reading = [&](unsigned limit) {
+    return random() % 8 == 0 ? kNoReading : static_cast<Fixed>(random() % limit);
+  };
+  std::vector<Fixed> readings(1 + (random() % samples::Window::kRows));
+  std::vector<Fixed> util(readings.size());
+  Totals totals;
+  Spread when_active;
+  for (std::size_t row = 0; row < readings.size(); ++row) {
+    readings[row] = reading(2'000'000'001);
+    util[row] = reading(10);
+    if (readings[row] == kNoReading) continue;
+    totals.merge({.count = 1, .sum = readings[row], .highest = readings[row]});
+    if (util[row] >= 2) when_active.add(readings[row]);
+  }
+  RC_ASSERT(samples::totals_of(readings) == totals);
+  RC_ASSERT(samples::spread_of(readings, util, 2) == when_active);
 }
 
 RC_GTEST_PROP(Samples, OrderOverlapAndChunksChangeNothing, ()) {
@@ -251,6 +304,21 @@ RC_GTEST_PROP(Samples, AdjacentWindowsAddUp, ()) {
   UsageSummary joined = whole_of(read({samples}, {.window = between({}, cut_s)}));
   joined.append(whole_of(read({samples}, {.window = between(cut_s, {})})));
   RC_ASSERT(joined == whole_of(read({samples})));
+}
+
+TEST(Sketch, CountsAPrevailingReadingAndNoMissingOne) {
+  for (const Fixed first : {kNoReading, 0, 100'000}) {
+    std::vector<Fixed> readings{first};
+    for (int round = 0; round < 200; ++round)
+      readings.insert(readings.end(), {100'000, 0, 100'000, kNoReading, 7000});
+    Sketch sketch;
+    sketch.add(readings);
+    std::map<double, std::int64_t> bins;
+    sketch.for_each_bin([&](double value, std::int64_t count) { bins[value] = count; });
+    const std::map<double, std::int64_t> expected{
+        {0, first == 0 ? 201 : 200}, {7, 200}, {100, first > 0 ? 401 : 400}};
+    EXPECT_EQ(bins, expected);
+  }
 }
 
 RC_GTEST_PROP(Sketch, QuantilesKeepTheirBoundAndMergesAreExact, ()) {

@@ -42,9 +42,11 @@ struct SampleBlock {
   std::uint32_t rows = 0;
   /// Row r has `times_ms[first_time + r]`; `kAbsent` if the input has no times.
   std::uint32_t first_time = kAbsent;
-  /// Row r has, for the k-th metric of its list, `values[first_value + r * row_stride + k]`.
+  /// Row r has, for the k-th metric of its list,
+  /// `values[first_value + r * row_stride + k * metric_stride]`. A `row_stride` of 1 is quickest.
   std::uint32_t first_value = 0;
   std::uint32_t row_stride = 0;
+  std::uint32_t metric_stride = 1;
   /// Row r has `energy_mj[first_energy + r]`; `kAbsent` if the input has no energy counter.
   std::uint32_t first_energy = kAbsent;
   /// In a wide table, a row in which this device has no reading is no sample of it.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/cluster/samples/steps.hpp"
+#include "base/prefetch.hpp"
 #include "model/gpu_specs.hpp"
 
 namespace gputally {
@@ -81,6 +82,11 @@ void Pass::add_in_region(Lane& lane, std::size_t region, const Rows& rows) {
 
 void Pass::add(std::uint32_t device, Rows rows) {
   Lane& lane = lane_of(device);
+  // A wide table brings thousands of devices in turn, which is more than any cache holds.
+  if (rows.skips_empty_rows && device + 2 < lanes_.size()) {
+    prefetch(&lanes_[device + 2]);
+    lanes_[device + 1].track.prefetch(rows.count);
+  }
   if (rows.times_ms == nullptr) give_times(lane, rows);
   if (rules_.doubts_indices && lane.device.uuid.empty() && !lane.device.is_node) {
     lane.tenancy.add(rows);
@@ -119,7 +125,7 @@ void Pass::set_aside(std::uint32_t device, const Rows& rows) {
       is_empty = false;
     };
     for (std::size_t k = 0; k < rows.metrics.size(); ++k)
-      keep(index_of(rows.metrics[k]), rows.values[(row * rows.stride) + k]);
+      keep(index_of(rows.metrics[k]), rows.value(row, k));
     if (rows.counter_mj != nullptr) keep(LooseReading::kCounter, rows.counter_mj[row]);
     if (is_empty && !rows.skips_empty_rows) keep(LooseReading::kEmptyRow, 0);
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/prefetch.hpp"
 #include "ingest/load_chunks.hpp"
 
 namespace gputally {
@@ -24,6 +25,13 @@ struct Parcel {
   std::vector<std::array<std::optional<Route>, 2>> routes;
 };
 
+/// A wide table's batch is too large to be in a near cache still.
+[[gnu::always_inline]] inline void prefetch_values(const SampleBlock& block,
+                                                   const SampleBatch& batch) {
+  for (std::size_t k = 0; k < batch.metric_list(block.metric_list).size(); ++k)
+    prefetch(&batch.values[block.first_value + (k * block.metric_stride)], block.rows);
+}
+
 class Loader {
  public:
   Loader(const SampleReader& reader, const SampleOrigin& origin, bool has_interval,
@@ -42,12 +50,15 @@ class Loader {
       const auto at = [](const auto& all, std::uint32_t first) {
         return first == SampleBlock::kAbsent ? nullptr : all.data() + first;
       };
+      if (block.skips_empty_rows && &block != &batch.blocks.back())
+        prefetch_values(*std::next(&block), batch);
       const Route route = route_of(block, parcel);
       pass_.add(route.device, {.metrics = batch.metric_list(block.metric_list),
                                .count = block.rows,
                                .times_ms = at(batch.times_ms, block.first_time),
                                .values = at(batch.values, block.first_value),
-                               .stride = block.row_stride,
+                               .row_stride = block.row_stride,
+                               .metric_stride = block.metric_stride,
                                .counter_mj = at(batch.energy_mj, block.first_energy),
                                .skips_empty_rows = block.skips_empty_rows,
                                .owner = route.owner,

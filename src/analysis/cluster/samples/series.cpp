@@ -84,8 +84,7 @@ void Series::for_each_part(std::int64_t from_ms, std::int64_t to_ms, SeriesConte
       const std::int64_t next_ms = std::min(end_ms, end_of_slot_ms(at_ms));
       piece->cover(at_ms, next_ms);
       ClusterSlot unused;
-      visit(piece->usage,
-            adds_to_slots(context.device) ? slot_at(context.telemetry, at_ms) : unused, at_ms,
+      visit(piece->usage, adds_to_slots(context.device) ? context.slot_at(at_ms) : unused, at_ms,
             next_ms);
       at_ms = next_ms;
     }
@@ -105,6 +104,9 @@ void Series::hold(const Trace::Reading& from, std::int64_t to_ms, SeriesContext&
 void Series::meter(const Trace::Reading& from, const Trace::Reading& to, SeriesContext& context) {
   // Parts are differences of one running total, so they add up to the whole trapezoid exactly.
   const auto energy_until = [&](std::int64_t time_ms) {
+    // Most steps are not cut, and need no long division.
+    if (time_ms == from.time_ms) return std::int64_t{0};
+    if (time_ms == to.time_ms) return (from.value + to.value) * (time_ms - from.time_ms);
     const Int128 part_ms = time_ms - from.time_ms;
     return static_cast<std::int64_t>(
         (2 * part_ms * from.value) +

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/cluster/samples/job_edges.hpp"
+#include "analysis/cluster/samples/slots.hpp"
 #include "analysis/cluster/samples/window.hpp"
 #include "model/telemetry.hpp"
 
@@ -47,6 +48,9 @@ struct SeriesContext {
   double power_limit_w = 0;
   /// Set once its utilisation or power is seen to come in bursts.
   bool is_in_bursts = false;
+  SlotFinder slots;
+
+  ClusterSlot& slot_at(std::int64_t time_ms) { return slots.at(telemetry, time_ms); }
 };
 
 /// The ends of one metric's valid readings in a series.

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <utility>
 
+#include "analysis/cluster/samples/columns.hpp"
 #include "analysis/cluster/samples/series.hpp"
 #include "analysis/cluster/samples/slots.hpp"
 #include "analysis/cluster/samples/steps.hpp"
@@ -10,50 +13,17 @@
 namespace gputally::samples {
 namespace {
 
-using Column = std::span<const Fixed>;
-
 /// Fewer steps than this are no reason to change an estimate of the usual one.
 constexpr std::size_t kStepsToJudge = 8;
 
 Fixed to_fixed(double value) { return static_cast<Fixed>(std::min(value * kFixedPerUnit, 2e9)); }
 
-Totals totals_of(Column readings) {
-  Fixed missing = 0;
-  std::int64_t sum = 0;
-  Fixed highest = kNoReading;
-  for (const Fixed reading : readings) {
-    missing += reading < 0 ? 1 : 0;
-    sum += reading;
-    highest = std::max(highest, reading);
-  }
-  return {.count = std::ssize(readings) - missing,
-          .sum = sum - (std::int64_t{missing} * kNoReading),
-          .highest = highest};
-}
-
-/// Of the valid readings in rows whose utilisation is at least `active`.
-Spread spread_of(Column readings, Column util, Fixed active) {
-  // A window of squares could pass 64 bits, so their halves are summed apart.
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-  std::int64_t sum = 0;
-  std::int32_t count = 0;
-  for (std::size_t row = 0; row < readings.size(); ++row) {
-    const std::uint32_t counts = static_cast<std::uint32_t>(util[row] >= active) &
-                                 static_cast<std::uint32_t>(readings[row] >= 0);
-    const std::uint32_t value = static_cast<std::uint32_t>(readings[row]) & -counts;
-    const std::uint64_t square = std::uint64_t{value} * value;
-    low += square & UINT32_MAX;
-    high += square >> 32;
-    sum += value;
-    count += static_cast<std::int32_t>(counts);
-  }
-  return {.sum_of_squares = (Int128{high} << 32) + low, .sum = sum, .count = count};
-}
-
 bool has_readings(Column column) {
   return std::ranges::any_of(column, [](Fixed reading) { return reading >= 0; });
 }
+
+/// A flag for each row of a window that cannot share a run of steps with the row before.
+using Stops = std::array<std::uint8_t, Window::kRows>;
 
 }  // namespace
 
@@ -69,17 +39,21 @@ class Series::Adder {
         power_(context.device.is_node
                    ? first_with_readings(Metric::kNodePower, Metric::kSupplyPower)
                    : first_with_readings(Metric::kPower, Metric::kPower)),
+        is_util_full_(!util_.empty() && !has_missing(util_)),
         active_(std::max(1, to_fixed(context.thresholds.active_util_pct))) {}
 
   void run() {
     judge_steps();
     classify();
+    find_stops(util_, series_.util_, util_stops_);
+    find_stops(power_, series_.power_, power_stops_);
     const auto owners = window_.owners();
     for (std::size_t turn = 0; turn < owners.size(); ++turn) {
       const std::size_t end = turn + 1 < owners.size() ? owners[turn + 1].row : window_.size();
       for (std::size_t row = owners[turn].row; row < end;)
         row = add_slice(row, end, owners[turn].owner);
     }
+    add_to_sketches();
   }
 
  private:
@@ -99,14 +73,12 @@ class Series::Adder {
 
   /// Metrics can have their own pace, so each has its own idea of a gap.
   template <typename Value>
-  void judge_steps(std::span<const Value> column, Trace& trace) const {
+  void judge_steps(std::span<const Value> column, bool is_full, Trace& trace) const {
     if (column.empty()) return;
-    Value signs = 0;
-    for (const Value reading : column) signs |= reading;
     std::array<std::int64_t, Window::kRows + 1> times_ms;  // NOLINT(*-member-init): filled below
     std::size_t count = times_ms_.size();
     std::int64_t step_ms = pace_.usual_step_ms;
-    if (signs >= 0 && count > kStepsToJudge) {
+    if (is_full && count > kStepsToJudge) {
       context_.is_in_bursts |= pace_.is_in_bursts;
     } else {
       times_ms[0] = trace.last ? trace.last->time_ms : 0;
@@ -129,9 +101,12 @@ class Series::Adder {
     pace_ = pace_of(times_ms_);
     if (times_ms_.size() > kStepsToJudge || series_.step_ms_ == 0)
       series_.step_ms_ = pace_.usual_step_ms;
-    judge_steps(util_, series_.util_);
-    judge_steps(power_, series_.power_);
-    if (power_.empty()) judge_steps(window_.counter_mj(), series_.counter_);
+    judge_steps(util_, is_util_full_, series_.util_);
+    judge_steps(power_, !has_missing(power_), series_.power_);
+    if (!power_.empty()) return;
+    const auto counter_mj = window_.counter_mj();
+    judge_steps(counter_mj, std::ranges::all_of(counter_mj, [](auto mj) { return mj >= 0; }),
+                series_.counter_);
   }
 
   /// Gives each row the activity of its utilisation reading, or else of the last one that holds.
@@ -147,6 +122,17 @@ class Series::Adder {
     const Fixed busy = std::max(active_, to_fixed(thresholds.stalled_util_pct));
     context_.device.shows_stalls |= !effort.empty() && !util_.empty();
 
+    const ActivityLimits limits{.active = active_, .busy = busy, .least_effort = least_effort};
+    if (is_util_full_ && (effort.empty() ? !series_.last_effort_ : !has_missing(effort))) {
+      classify_rows(util_, effort, limits, activity_.data());
+      if (!effort.empty())
+        series_.last_effort_ = {.time_ms = times_ms_.back(), .value = effort.back()};
+    } else {
+      classify_with_holds(effort, limits);
+    }
+  }
+
+  void classify_with_holds(Column effort, ActivityLimits limits) {
     const std::int64_t holds_ms = series_.util_.longest_step_ms;
     Trace::Reading util = series_.util_.last.value_or(Trace::Reading{});
     Trace::Reading last_effort = series_.last_effort_.value_or(Trace::Reading{.value = INT32_MAX});
@@ -158,14 +144,22 @@ class Series::Adder {
         activity_[row] = time_ms - util.time_ms <= holds_ms ? util.activity : Activity::kUnknown;
         continue;
       }
-      const int is_working = static_cast<int>(util_[row] >= active_);
-      const int is_stalled = static_cast<int>(util_[row] >= busy) &
-                             static_cast<int>(last_effort.value < least_effort) &
+      const int is_working = static_cast<int>(util_[row] >= limits.active);
+      const int is_stalled = static_cast<int>(util_[row] >= limits.busy) &
+                             static_cast<int>(last_effort.value < limits.least_effort) &
                              static_cast<int>(time_ms - last_effort.time_ms <= holds_ms);
       util = {.time_ms = time_ms, .activity = static_cast<Activity>(1 + is_working + is_stalled)};
       activity_[row] = util.activity;
     }
     if (!effort.empty()) series_.last_effort_ = last_effort;
+  }
+
+  void find_stops(Column column, const Trace& trace, Stops& stops) const {
+    samples::find_stops(column, activity_.data(), stops.data());
+    if (pace_.longest_step_ms <= trace.longest_step_ms) return;
+    for (std::size_t row = 1; row < column.size(); ++row) {
+      if (times_ms_[row] - times_ms_[row - 1] > trace.longest_step_ms) stops[row] = 1;
+    }
   }
 
   std::size_t add_slice(std::size_t begin, std::size_t end, OwnerId owner) {
@@ -184,7 +178,7 @@ class Series::Adder {
                       .end = end,
                       .piece = piece,
                       .slot = piece.counts && adds_to_slots(context_.device)
-                                  ? slot_at(context_.telemetry, time_ms)
+                                  ? context_.slot_at(time_ms)
                                   : unused};
     if (piece.counts) add_totals(slice);
     add_xids(slice);
@@ -199,16 +193,24 @@ class Series::Adder {
     UsageSummary& usage = slice.piece.usage;
     usage.samples += static_cast<std::int64_t>(slice.end - slice.begin);
     context_.device.samples += static_cast<std::int64_t>(slice.end - slice.begin);
+    if (counted_rows_ == 0) first_counted_row_ = slice.begin;
+    counted_rows_ += slice.end - slice.begin;
     for (const Metric metric : window_.metrics()) {
       const std::size_t index = index_of(metric);
       const Column readings = slice.of(window_.column(metric));
       const Totals totals = totals_of(readings);
       if (totals.count == 0) continue;
       context_.device.metrics[index].merge(totals);
-      context_.telemetry.sketches[index].add(readings);
       if (index < kJobMetricCount) usage.metrics[index].merge(totals);
       if (index < UsageSummary::kSpreadMetricCount && !util_.empty())
         usage.when_active[index].merge(spread_of(readings, slice.of(util_), active_));
+    }
+  }
+
+  void add_to_sketches() {
+    for (const Metric metric : window_.metrics()) {
+      const Column readings = window_.column(metric).subspan(first_counted_row_, counted_rows_);
+      if (has_readings(readings)) context_.telemetry.sketches[index_of(metric)].add(readings);
     }
   }
 
@@ -221,40 +223,47 @@ class Series::Adder {
   }
 
   /// Takes each step between valid readings, short of a gap. One that comes from an earlier slice
-  /// goes to `cross`; the others, which are nearly all, go to `within`.
+  /// goes to `cross`. The others go to `within`, as the rows at their ends; so that the loops stay
+  /// tight, it gets those up to the next of `stops` at once. With no `stops` they come one by one.
   template <typename Value, typename Cross, typename Within>
-  void for_each_step(const Slice& slice, std::span<const Value> column, Trace& trace,
-                     bool counts_gaps, const Cross& cross, const Within& within) {
-    const auto reading_at = [&](std::size_t row) {
-      return Trace::Reading{
-          .time_ms = times_ms_[row], .value = column[row], .activity = activity_[row]};
+  void for_each_step(const Slice& slice, std::span<const Value> column, const Stops* stops,
+                     Trace& trace, bool counts_gaps, const Cross& cross, const Within& within) {
+    const auto next_valid = [&](std::size_t row) {
+      while (row < slice.end && column[row] < 0) ++row;
+      return row;
     };
-    std::size_t row = slice.begin;
-    while (row < slice.end && column[row] < 0) ++row;
+    std::size_t row = next_valid(slice.begin);
     if (row == slice.end) return;
 
     const std::int64_t longest_ms = trace.longest_step_ms;
     std::int64_t gaps = 0;
-    Trace::Reading last = reading_at(row);
     if (!trace.last) {
-      trace.first = last;
-    } else if (last.time_ms - trace.last->time_ms <= longest_ms) {
-      cross(*trace.last, last);
+      trace.first = reading_at(column, row);
+    } else if (times_ms_[row] - trace.last->time_ms <= longest_ms) {
+      cross(*trace.last, reading_at(column, row));
     } else {
       ++gaps;
     }
-    while (++row < slice.end) {
-      if (column[row] < 0) continue;
-      const Trace::Reading next = reading_at(row);
-      if (next.time_ms - last.time_ms <= longest_ms) {
-        within(last, next);
+    for (std::size_t next = 0; (next = next_valid(row + 1)) < slice.end; row = next) {
+      if (stops != nullptr && next == row + 1 && (*stops)[next] == 0) {
+        const void* stop = std::memchr(&(*stops)[next], 1, slice.end - next);
+        next =
+            (stop == nullptr ? slice.end : static_cast<const std::uint8_t*>(stop) - stops->data()) -
+            1;
+        within(row, next);
+      } else if (times_ms_[next] - times_ms_[row] <= longest_ms) {
+        within(row, next);
       } else {
         ++gaps;
       }
-      last = next;
     }
-    trace.last = last;
+    trace.last = reading_at(column, row);
     if (counts_gaps && slice.piece.counts) context_.telemetry.gaps += gaps;
+  }
+
+  template <typename Value>
+  [[nodiscard]] Trace::Reading reading_at(std::span<const Value> column, std::size_t row) const {
+    return {.time_ms = times_ms_[row], .value = column[row], .activity = activity_[row]};
   }
 
   void add_holds(const Slice& slice) {
@@ -262,20 +271,21 @@ class Series::Adder {
     Activity activity = Activity::kUnknown;
     std::int64_t run_ms = 0;
     const auto end_run = [&] {
+      if (run_ms == 0) return;
       usage.hold(activity, run_ms);
       slice.slot.observed_ms += run_ms;
       slice.slot.active_ms += is_active(activity) ? run_ms : 0;
       run_ms = 0;
     };
     for_each_step(
-        slice, util_, series_.util_, true,
+        slice, util_, &util_stops_, series_.util_, true,
         [&](const Trace::Reading& from, const Trace::Reading& to) {
           series_.hold(from, to.time_ms, context_);
         },
-        [&](const Trace::Reading& from, const Trace::Reading& to) {
-          if (from.activity != activity) end_run();
-          activity = from.activity;
-          run_ms += to.time_ms - from.time_ms;
+        [&](std::size_t from, std::size_t to) {
+          if (activity_[from] != activity) end_run();
+          activity = activity_[from];
+          run_ms += times_ms_[to] - times_ms_[from];
         });
     end_run();
   }
@@ -284,26 +294,42 @@ class Series::Adder {
     std::array<std::int64_t, kActivityCount> energy{};
     std::int64_t metered_ms = 0;
     for_each_step(
-        slice, power_, series_.power_, util_.empty(),
+        slice, power_, &power_stops_, series_.power_, util_.empty(),
         [&](const Trace::Reading& from, const Trace::Reading& to) {
           series_.meter(from, to, context_);
         },
-        [&](const Trace::Reading& from, const Trace::Reading& to) {
-          energy[static_cast<std::size_t>(from.activity)] +=
-              (from.value + to.value) * (to.time_ms - from.time_ms);
-          metered_ms += to.time_ms - from.time_ms;
+        [&](std::size_t from, std::size_t to) {
+          energy[static_cast<std::size_t>(activity_[from])] += trapezoids(from, to);
+          metered_ms += times_ms_[to] - times_ms_[from];
         });
     for (std::size_t activity = 0; activity < kActivityCount; ++activity) {
+      if (energy[activity] == 0 && metered_ms == 0) continue;
       add_energy(slice.piece.usage, slice.slot, static_cast<Activity>(activity), energy[activity],
-                 activity == 0 ? metered_ms : 0);
+                 std::exchange(metered_ms, 0));
     }
+  }
+
+  /// The rows between these two have either all a reading of power, or none.
+  [[nodiscard]] std::int64_t trapezoids(std::size_t from, std::size_t to) const {
+    const auto trapezoid = [&](std::size_t left, std::size_t right) {
+      return (std::int64_t{power_[left]} + power_[right]) * (times_ms_[right] - times_ms_[left]);
+    };
+    if (power_[from + 1] < 0) return trapezoid(from, to);
+    std::int64_t energy = 0;
+#pragma GCC unroll 4
+    for (std::size_t row = from; row < to; ++row) energy += trapezoid(row, row + 1);
+    return energy;
   }
 
   void add_counter(const Slice& slice) {
     const auto count_up = [&](const Trace::Reading& from, const Trace::Reading& to) {
       series_.count_up(from, to, context_);
     };
-    for_each_step(slice, window_.counter_mj(), series_.counter_, util_.empty(), count_up, count_up);
+    const auto counter_mj = window_.counter_mj();
+    for_each_step(slice, counter_mj, nullptr, series_.counter_, util_.empty(), count_up,
+                  [&](std::size_t from, std::size_t to) {
+                    count_up(reading_at(counter_mj, from), reading_at(counter_mj, to));
+                  });
   }
 
   Series& series_;
@@ -313,9 +339,15 @@ class Series::Adder {
   /// Each is empty if it has no valid reading in this window.
   Column util_;
   Column power_;
+  bool is_util_full_;
   Fixed active_;
   Pace pace_;
   std::array<Activity, Window::kRows> activity_{};
+  Stops util_stops_{};
+  Stops power_stops_{};
+  /// Those between `--since` and `--until`.
+  std::size_t first_counted_row_ = 0;
+  std::size_t counted_rows_ = 0;
 };
 
 void Series::add(const Window& window, SeriesContext& context) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "model/telemetry.hpp"
@@ -14,10 +15,27 @@ inline std::int64_t slot_number(std::int64_t time_ms) {
 inline std::int64_t end_of_slot_ms(std::int64_t time_ms) {
   return (slot_number(time_ms) + 1) * kSlotMs;
 }
-inline ClusterSlot& slot_at(Telemetry& telemetry, std::int64_t time_ms) {
-  return telemetry.slots[slot_number(time_ms)];
-}
 inline bool adds_to_slots(const Device& device) { return device.is_dated && !device.is_node; }
+
+/// Finds the slots of one device. It remembers two, since steps lead from one into the next.
+class SlotFinder {
+ public:
+  ClusterSlot& at(Telemetry& telemetry, std::int64_t time_ms) {
+    const std::int64_t number = slot_number(time_ms);
+    Known& known = known_[number & 1];
+    if (known.slot == nullptr || known.number != number)
+      known = {.number = number, .slot = &telemetry.slots[number]};
+    return *known.slot;
+  }
+
+ private:
+  struct Known {
+    std::int64_t number = 0;
+    ClusterSlot* slot = nullptr;
+  };
+
+  std::array<Known, 2> known_;
+};
 
 inline void add_energy(UsageSummary& usage, ClusterSlot& slot, Activity activity,
                        std::int64_t energy, std::int64_t length_ms) {

@@ -11,6 +11,7 @@ inline constexpr std::int64_t kStepsInGap = 5;
 struct Pace {
   /// 0 if there is no step.
   std::int64_t usual_step_ms = 0;
+  std::int64_t longest_step_ms = 0;
   /// The samples come in bursts, as from two monitors, and the usual step is that between bursts.
   bool is_in_bursts = false;
 };

@@ -22,6 +22,7 @@ class Track {
 
   void add(Rows rows);
   void end_series();
+  void prefetch(std::size_t rows) const { window_.prefetch(rows); }
 
   /// The times at which series overlap, in order. If there are any, the track is of no further use.
   [[nodiscard]] std::vector<TimeRange> tangles();

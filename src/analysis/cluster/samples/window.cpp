@@ -2,9 +2,41 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
+#include <utility>
+
+#include "analysis/cluster/samples/columns.hpp"
+#include "base/prefetch.hpp"
+#include "base/vectorised.hpp"
 
 namespace gputally::samples {
+namespace {
+
+GPUTALLY_VECTORISED std::size_t count_rising(std::span<const std::int64_t> times_ms) {
+  std::int64_t signs = 0;
+  for (std::size_t row = 1; row < times_ms.size(); ++row)
+    signs |= times_ms[row] - times_ms[row - 1] - 1;
+  if (signs >= 0) return times_ms.size();
+  return std::ranges::adjacent_find(times_ms, std::greater_equal{}) - times_ms.begin() + 1;
+}
+
+bool is_empty(const Rows& rows, std::size_t row) {
+  for (std::size_t k = 0; k < rows.metrics.size(); ++k) {
+    if (rows.value(row, k) >= 0) return false;
+  }
+  return true;
+}
+
+/// The first row from `row` on that has no reading, or else `end`.
+std::size_t find_empty(const Rows& rows, std::size_t row, std::size_t end) {
+  for (std::size_t k = 0; k < rows.metrics.size() && rows.row_stride == 1; ++k) {
+    if (!has_missing({rows.values + (k * rows.metric_stride) + row, end - row})) return end;
+  }
+  while (row < end && !is_empty(rows, row)) ++row;
+  return row;
+}
+
+}  // namespace
+
 Rows Rows::first(std::size_t rows) const {
   Rows part = *this;
   part.count = rows;
@@ -16,7 +48,7 @@ Rows Rows::after(std::size_t rows) const {
   rest.count -= rows;
   if (rest.count == 0) return rest;
   rest.times_ms += rows;
-  rest.values += rows * stride;
+  rest.values += rows * row_stride;
   if (counter_mj != nullptr) rest.counter_mj += rows;
   return rest;
 }
@@ -46,50 +78,38 @@ void Window::set_owner(std::size_t row, OwnerId owner) {
 std::size_t Window::append(const Rows& rows) {
   const std::size_t most = std::min(rows.count, kRows - size_);
   if (most == 0 || (!empty() && rows.times_ms[0] <= times_ms_[size_ - 1])) return 0;
-  const std::span times_ms(rows.times_ms, most);
-  const auto last_rising = std::ranges::adjacent_find(times_ms, std::greater_equal{});
-  const std::size_t count = std::min<std::size_t>(most, last_rising - times_ms.begin() + 1);
-
+  const bool ends_at_once = most > 1 && rows.times_ms[1] <= rows.times_ms[0];
+  const std::size_t count = ends_at_once ? 1 : count_rising({rows.times_ms, most});
   const std::size_t first = size_;
-  size_ += count;
-  times_ms_.resize(kRows);
-  std::copy_n(rows.times_ms, count, &times_ms_[first]);
-  const std::size_t stride = rows.stride;
-  for (std::size_t k = 0; k < rows.metrics.size(); ++k) {
-    Fixed* const column = column_to_fill(rows.metrics[k]) + first;
-    const Fixed* const values = rows.values + k;
-    for (std::size_t row = 0; row < count; ++row) column[row] = values[row * stride];
+  for (std::size_t row = 0; row < count;) {
+    const std::size_t end = rows.skips_empty_rows ? find_empty(rows, row, count) : count;
+    copy(rows, row, end);
+    row = end;
+    while (row < count && is_empty(rows, row)) ++row;
   }
-  if (rows.counter_mj != nullptr) {
-    counter_mj_.resize(kRows, -1);
-    std::copy_n(rows.counter_mj, count, &counter_mj_[first]);
-  }
-  if (rows.skips_empty_rows) drop_empty_rows(first);
   if (size_ > first) set_owner(first, rows.owner);
   return count;
 }
 
-void Window::drop_empty_rows(std::size_t first) {
-  // `kNoReading` is the only negative value, so a row's sign stays set only if it has no other.
-  std::array<Fixed, kRows> signs{};
-  std::fill(&signs[first], signs.data() + size_, kNoReading);
-  for (std::size_t column = 0; column < values_.size(); column += kRows) {
-    for (std::size_t row = first; row < size_; ++row) signs[row] &= values_[column + row];
-  }
-  if (std::reduce(&signs[first], signs.data() + size_, 0, std::bit_or{}) >= 0) return;
-
-  const auto close_up = [&](auto* cells) {
-    std::size_t kept = first;
-    for (std::size_t row = first; row < size_; ++row) {
-      cells[kept] = cells[row];
-      kept += signs[row] >= 0 ? 1 : 0;
+void Window::copy(const Rows& rows, std::size_t begin, std::size_t end) {
+  const std::size_t count = end - begin;
+  const std::size_t first = std::exchange(size_, size_ + count);
+  times_ms_.resize(kRows);
+  std::copy_n(rows.times_ms + begin, count, &times_ms_[first]);
+  const std::size_t stride = rows.row_stride;
+  for (std::size_t k = 0; k < rows.metrics.size(); ++k) {
+    Fixed* const column = column_to_fill(rows.metrics[k]) + first;
+    const Fixed* const values = rows.values + (begin * stride) + (k * rows.metric_stride);
+    if (stride == 1) {
+      std::copy_n(values, count, column);
+    } else {
+      for (std::size_t row = 0; row < count; ++row) column[row] = values[row * stride];
     }
-    std::fill(cells + kept, cells + size_, kNoReading);
-    return kept;
-  };
-  for (std::size_t column = 0; column < values_.size(); column += kRows) close_up(&values_[column]);
-  if (!counter_mj_.empty()) close_up(counter_mj_.data());
-  size_ = close_up(times_ms_.data());
+  }
+  if (rows.counter_mj != nullptr) {
+    counter_mj_.resize(kRows, -1);
+    std::copy_n(rows.counter_mj + begin, count, &counter_mj_[first]);
+  }
 }
 
 void Window::complete_last(const Rows& rows, Repeats& repeats) {
@@ -102,7 +122,7 @@ void Window::complete_last(const Rows& rows, Repeats& repeats) {
     }
   };
   for (std::size_t k = 0; k < rows.metrics.size(); ++k)
-    complete(column_to_fill(rows.metrics[k])[size_ - 1], rows.values[k]);
+    complete(column_to_fill(rows.metrics[k])[size_ - 1], rows.value(0, k));
   if (rows.counter_mj != nullptr) {
     counter_mj_.resize(kRows, -1);
     complete(counter_mj_[size_ - 1], *rows.counter_mj);
@@ -110,6 +130,18 @@ void Window::complete_last(const Rows& rows, Repeats& repeats) {
   const OwnerId held = owners_.back().owner;
   if (rows.owner != kNoOwner && rows.owner != held)
     set_owner(size_ - 1, held == kNoOwner ? rows.owner : kSeveralOwners);
+}
+
+void Window::prefetch(std::size_t rows) const {
+  if (empty()) return;
+  // If they fill the window, all of it is summed up.
+  const std::size_t first = size_ + rows > kRows ? 0 : size_ - 1;
+  const std::size_t count = std::min(size_ + rows, kRows) - first;
+  gputally::prefetch(metrics_.data());
+  gputally::prefetch(owners_.data());
+  gputally::prefetch(&times_ms_[first], count);
+  for (std::size_t column = 0; column < values_.size(); column += kRows)
+    gputally::prefetch(&values_[column + first], count);
 }
 
 void Window::clear() {

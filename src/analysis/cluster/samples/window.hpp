@@ -15,15 +15,19 @@ struct Rows {
   std::span<const Metric> metrics;
   std::size_t count = 0;
   const std::int64_t* times_ms = nullptr;
-  /// Row r has `values[r * stride + k]` for its k-th metric.
   const Fixed* values = nullptr;
-  std::size_t stride = 0;
+  std::size_t row_stride = 0;
+  std::size_t metric_stride = 1;
   /// Null without an energy counter; negative where it is missing.
   const std::int64_t* counter_mj = nullptr;
   bool skips_empty_rows = false;
   OwnerId owner = kNoOwner;
   std::size_t input = 0;
 
+  /// Of the k-th of `metrics`.
+  [[nodiscard]] Fixed value(std::size_t row, std::size_t k) const {
+    return values[(row * row_stride) + (k * metric_stride)];
+  }
   [[nodiscard]] Rows first(std::size_t rows) const;
   [[nodiscard]] Rows after(std::size_t rows) const;
 };
@@ -53,6 +57,8 @@ class Window {
   /// is there already keeps its value.
   void complete_last(const Rows& rows, Repeats& repeats);
   void clear();
+  /// Of the memory that appending so many rows will take.
+  void prefetch(std::size_t rows) const;
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -68,7 +74,7 @@ class Window {
 
  private:
   Fixed* column_to_fill(Metric metric);
-  void drop_empty_rows(std::size_t first);
+  void copy(const Rows& rows, std::size_t begin, std::size_t end);
   void set_owner(std::size_t row, OwnerId owner);
 
   std::size_t size_ = 0;

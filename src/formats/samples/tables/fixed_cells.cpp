@@ -19,92 +19,150 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #if HWY_TARGET == HWY_SCALAR
 
-void read_cells(const CellList& cells, char mark, FixedRange range, Fixed* readings) {
-  for (std::size_t at = 0; at < cells.indexes.size(); ++at) {
+UnreadCells read_cells(const CellList& cells, char mark, FixedRange range, Fixed* readings) {
+  UnreadCells unread;
+  for (std::size_t at = 0; at < cells.count; ++at) {
     const std::uint64_t fixed = words::thousandths(cells[at], mark);
-    *readings++ = fixed - range.least < range.count ? static_cast<Fixed>(fixed) : kNoReading;
+    readings[at] = fixed - range.least < range.count ? static_cast<Fixed>(fixed) : kNoReading;
+    if (readings[at] == kNoReading) ++(cells[at].empty() ? unread.empty : unread.refused);
   }
+  return unread;
 }
 
 #else
 
-constexpr std::size_t kMostLanes = 8;
-using WordTag = hn::CappedTag<std::uint64_t, kMostLanes>;
-using Words = hn::Vec<WordTag>;
+// Each cell has a lane of 32 bits, which holds four of its characters or a number.
+using Tag = hn::CappedTag<std::uint32_t, kSpareReadings>;
+using Lanes = hn::Vec<Tag>;
 template <typename Lane>
-using TagOf = hn::Repartition<Lane, WordTag>;
+using TagOf = hn::Repartition<Lane, Tag>;
+
+/// A thousand times more would not fit a lane, and is beyond the range of any metric.
+constexpr std::uint32_t kGreatestWhole = UINT32_MAX / 1000;
 
 template <typename Lane>
 HWY_INLINE auto as(auto vector) {
   return hn::BitCast(TagOf<Lane>(), vector);
 }
-HWY_INLINE Words each(std::uint64_t word) { return hn::Set(WordTag(), word); }
+HWY_INLINE Lanes each(std::uint32_t lane) { return hn::Set(Tag(), lane); }
 
-/// Joins neighbouring digits into pairs, then fours, then all eight.
-HWY_INLINE Words value_of(Words digits) {
-  const auto pairs = hn::SatWidenMulPairwiseAdd(TagOf<std::int16_t>(), as<std::uint8_t>(digits),
-                                                as<std::int8_t>(each(0x010a010a010a010a)));
-  const auto fours = as<std::uint32_t>(hn::WidenMulPairwiseAdd(
-      TagOf<std::int32_t>(), pairs, as<std::int16_t>(each(0x0001006400010064))));
-  return hn::Add(hn::MulEven(fours, as<std::uint32_t>(each(10'000))),
-                 hn::ShiftRight<32>(as<std::uint64_t>(fours)));
+/// Multiplies the halves of each lane by those of `weights`, and adds the two.
+HWY_INLINE Lanes weigh_halves(Lanes halves, Lanes weights) {
+  return as<std::uint32_t>(hn::WidenMulPairwiseAdd(TagOf<std::int32_t>(), as<std::int16_t>(halves),
+                                                   as<std::int16_t>(weights)));
 }
 
-/// All ones where a cell is no such number. `spare` is 8 less each cell's size, and wraps around.
-HWY_INLINE Words thousandths(Words text, Words spare, Words mark) {
-  const Words zero = each(0);
-  const Words digits = hn::Shl(hn::Xor(text, each(words::in_each_byte('0'))),
-                               hn::ShiftLeft<3>(hn::And(spare, each(7))));
-  const Words marks = as<std::uint64_t>(hn::VecFromMask(
-      TagOf<std::uint8_t>(), hn::Eq(as<std::uint8_t>(digits), as<std::uint8_t>(mark))));
-  const Words unmarked = hn::AndNot(marks, digits);
-  const Words mark_bits = hn::And(marks, each(words::in_each_byte(1)));
-  const Words below_mark = hn::Sub(mark_bits, each(1));
+/// The same for the two bytes of each half.
+HWY_INLINE Lanes weigh_bytes(Lanes bytes, Lanes weights) {
+  return as<std::uint32_t>(hn::SatWidenMulPairwiseAdd(
+      TagOf<std::int16_t>(), as<std::uint8_t>(bytes), as<std::int8_t>(weights)));
+}
+
+HWY_INLINE Lanes value_of(Lanes digits) {
+  return weigh_halves(weigh_bytes(digits, each(0x010a010a)), each(0x00010064));
+}
+
+/// Not zero in each byte that is no digit.
+HWY_INLINE Lanes other_bytes(Lanes digits) {
+  return as<std::uint32_t>(
+      hn::SaturatedSub(as<std::uint8_t>(digits), as<std::uint8_t>(each(0x09090909))));
+}
+
+/// `head` and `tail` are the halves of `words::digits_of`; a mark can only be in the tail. Makes
+/// `faults` other than zero where a cell is no such number.
+HWY_INLINE Lanes thousandths(Lanes head, Lanes tail, Lanes mark, Lanes& faults) {
+  const Lanes zero = each(0);
+  const auto is_mark = hn::Eq(as<std::uint8_t>(tail), as<std::uint8_t>(mark));
+  const auto join = [&](Lanes digits, Lanes head_weight) HWY_ATTR {
+    return weigh_halves(hn::Or(value_of(head), hn::ShiftLeft<16>(value_of(digits))),
+                        hn::Or(head_weight, each(0x00010000)));
+  };
+  if (hn::AllFalse(TagOf<std::uint8_t>(), is_mark)) {
+    faults = hn::Or3(faults, other_bytes(head), other_bytes(tail));
+    return hn::Mul(hn::Min(join(tail, each(10'000)), each(kGreatestWhole)), each(1000));
+  }
+  const Lanes marks = as<std::uint32_t>(hn::VecFromMask(TagOf<std::uint8_t>(), is_mark));
+  const Lanes unmarked = hn::AndNot(marks, tail);
+  const Lanes mark_bits = hn::And(marks, each(0x01010101));
+  const Lanes below_mark = hn::Sub(mark_bits, each(1));
   const auto is_whole = hn::Eq(marks, zero);
+  // A second mark is a fault, and so is one at the very end.
+  const Lanes stray_marks = hn::And(mark_bits, hn::Or(below_mark, each(0x01000000)));
+  faults = hn::Or3(hn::Or(faults, stray_marks), other_bytes(head), other_bytes(unmarked));
 
   // The digits before the mark move up into its place, which also tells the scale.
-  const Words before = hn::IfThenZeroElse(is_whole, hn::And(unmarked, below_mark));
-  const Words value = value_of(hn::Or(hn::Xor(unmarked, before), hn::ShiftLeft<8>(before)));
-  const Words scale =
-      hn::IfThenElse(is_whole, each(1000),
-                     hn::SumsOf8(as<std::uint8_t>(hn::And(marks, each(0x00640a0100000000)))));
-
-  const Words no_digits = as<std::uint64_t>(
-      hn::SaturatedSub(as<std::uint8_t>(unmarked), as<std::uint8_t>(each(words::in_each_byte(9)))));
-  const Words faults = hn::Or3(no_digits, hn::And(mark_bits, below_mark), hn::ShiftRight<3>(spare));
-  return hn::IfThenElse(hn::AndNot(hn::Eq(scale, zero), hn::Eq(faults, zero)),
-                        hn::MulEven(as<std::uint32_t>(value), as<std::uint32_t>(scale)),
-                        hn::Not(zero));
+  const Lanes before = hn::IfThenZeroElse(is_whole, hn::And(unmarked, below_mark));
+  const Lanes value = join(hn::Or(hn::Xor(unmarked, before), hn::ShiftLeft<8>(before)),
+                           hn::IfThenElse(is_whole, each(10'000), each(1000)));
+  const Lanes scale = weigh_halves(weigh_bytes(mark_bits, each(0x00640a01)), each(0x00010001));
+  return hn::Mul(hn::IfThenElse(is_whole, hn::Min(value, each(kGreatestWhole)), value),
+                 hn::IfThenElse(is_whole, each(1000), scale));
 }
 
-void read_cells(const CellList& cells, char mark, FixedRange range, Fixed* readings) {
-  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): only what is written is read
-  std::array<std::uint64_t, kMostFixedCells + kMostLanes> texts;
-  std::array<std::uint32_t, kMostFixedCells + kMostLanes> spares;
-  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-  const auto [text, offsets, indexes] = cells;
-  HWY_UNROLL(4)
-  for (std::size_t at = 0; at < indexes.size(); ++at) {
-    const std::int32_t* edges = offsets + indexes[at];
-    texts[at] = words::load(text.begin() + edges[0] + 1);
-    spares[at] = static_cast<std::uint32_t>(edges[0] - edges[1] + 9);
-  }
-  std::fill_n(&texts[indexes.size()], kMostLanes, 0);
-  std::fill_n(&spares[indexes.size()], kMostLanes, 0);
+/// The first eight bytes of each cell, and 8 less its size, which wraps around.
+struct Gathered {
+  std::array<std::uint64_t, kMostFixedCells + kSpareReadings> texts;
+  std::array<std::uint32_t, kMostFixedCells + kSpareReadings> spares;
+};
 
-  const WordTag tag;
-  const hn::Rebind<std::uint32_t, WordTag> narrow;
-  const Words marks = each(words::in_each_byte(static_cast<std::uint8_t>(mark ^ '0')));
-  const auto least = as<std::int64_t>(each(range.least));
-  const auto end = as<std::int64_t>(each(range.least + range.count));
-  for (std::size_t at = 0; at < indexes.size(); at += hn::Lanes(tag)) {
-    const auto fixed = as<std::int64_t>(thousandths(
-        hn::LoadU(tag, &texts[at]), hn::PromoteTo(tag, hn::LoadU(narrow, &spares[at])), marks));
-    const auto checked = hn::IfThenElse(hn::AndNot(hn::Lt(fixed, least), hn::Lt(fixed, end)), fixed,
-                                        hn::Set(TagOf<std::int64_t>(), kNoReading));
-    hn::StoreU(hn::TruncateTo(narrow, as<std::uint64_t>(checked)), narrow,
-               reinterpret_cast<std::uint32_t*>(readings + at));
+HWY_INLINE void gather(const CellList& cells, std::size_t stride, Gathered& HWY_RESTRICT into) {
+  const char* const text = cells.text.data();
+  const std::int32_t* const offsets = cells.offsets;
+  const std::size_t count = cells.count;
+  const auto spare = [&](std::size_t at) {
+    return static_cast<std::uint32_t>(offsets[at] - offsets[at + 1] + 9);
+  };
+  HWY_UNROLL(8)
+  for (std::size_t at = 0; at < count; ++at) {
+    into.texts[at] = words::load(text + 1 + offsets[at * stride]);
+    if (stride != 1) into.spares[at] = spare(at * stride);
   }
+  if (stride == 1) {
+    for (std::size_t at = 0; at < count; ++at) into.spares[at] = spare(at);
+  }
+  // Empty cells fill the last vector.
+  std::fill_n(&into.texts[count], hn::Lanes(Tag()), 0);
+  std::fill_n(&into.spares[count], hn::Lanes(Tag()), words::kBytes);
+}
+
+UnreadCells read_cells(const CellList& cells, char mark, FixedRange range, Fixed* readings) {
+  Gathered gathered;  // NOLINT(*-member-init): only what is written is read
+  if (cells.stride == 1) {
+    gather(cells, 1, gathered);
+  } else {
+    gather(cells, cells.stride, gathered);
+  }
+
+  const Tag tag;
+  const TagOf<std::uint64_t> wide;
+  const Lanes marks = each(0x01010101U * static_cast<std::uint8_t>(mark ^ '0'));
+  const Lanes least = each(static_cast<std::uint32_t>(range.least));
+  const Lanes in_range = each(static_cast<std::uint32_t>(range.count));
+  const auto digits_at = [&](std::size_t first, auto shifts) HWY_ATTR {
+    const auto text = hn::LoadU(wide, &gathered.texts[first]);
+    return as<std::uint32_t>(
+        hn::Shl(hn::Xor(text, hn::Set(wide, words::in_each_byte('0'))), shifts));
+  };
+  const std::size_t count = cells.count;
+  std::size_t at = 0;
+  std::size_t empty = 0;
+  std::size_t read = 0;
+  for (; at < count; at += hn::Lanes(tag)) {
+    const Lanes spares = hn::LoadU(tag, &gathered.spares[at]);
+    const Lanes shifts = hn::ShiftLeft<3>(hn::And(spares, each(7)));
+    const Lanes lower = digits_at(at, hn::PromoteLowerTo(wide, shifts));
+    const Lanes upper = digits_at(at + hn::Lanes(wide), hn::PromoteUpperTo(wide, shifts));
+    Lanes faults = hn::ShiftRight<3>(spares);
+    const Lanes fixed = thousandths(hn::ConcatEven(tag, upper, lower),
+                                    hn::ConcatOdd(tag, upper, lower), marks, faults);
+    const auto is_read = hn::And(hn::Eq(faults, each(0)), hn::Lt(hn::Sub(fixed, least), in_range));
+    hn::StoreU(hn::Or(fixed, hn::VecFromMask(tag, hn::Not(is_read))), tag,
+               reinterpret_cast<std::uint32_t*>(readings + at));
+    read += hn::CountTrue(tag, is_read);
+    empty += hn::CountTrue(tag, hn::Eq(spares, each(words::kBytes)));
+  }
+  return {.empty = static_cast<std::int64_t>(empty - (at - count)),
+          .refused = static_cast<std::int64_t>(at - read - empty)};
 }
 
 #endif
@@ -118,9 +176,8 @@ namespace gputally {
 
 HWY_EXPORT(read_cells);
 
-void read_fixed_cells(const CellList& cells, char mark, FixedRange range,
-                      std::span<Fixed, kMostFixedCells> readings) {
-  HWY_DYNAMIC_DISPATCH(read_cells)(cells, mark, range, readings.data());
+UnreadCells read_fixed_cells(const CellList& cells, char mark, FixedRange range, Fixed* readings) {
+  return HWY_DYNAMIC_DISPATCH(read_cells)(cells, mark, range, readings);
 }
 
 }  // namespace gputally

@@ -1,5 +1,6 @@
 #include "formats/samples/tables/reading_parser.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -53,6 +54,24 @@ Fixed ReadingParser::read_quickly(std::string_view cell) const {
   if (number.ends_with(unit)) number = trim(number.substr(0, number.size() - unit.size()));
   const std::uint64_t fixed = words::thousandths(number, mark_char_);
   return fixed - range_.least < range_.count ? static_cast<Fixed>(fixed) : read(cell);
+}
+
+std::int64_t ReadingParser::read_quickly(const CellList& cells, Fixed* readings) const {
+  std::int64_t missing = 0;
+  for (std::size_t first = 0; first < cells.count; first += kMostFixedCells) {
+    CellList part = cells;
+    part.offsets += first * cells.stride;
+    part.count = std::min(kMostFixedCells, cells.count - first);
+    auto [empty, refused] = read_fixed_cells(part, mark_char_, range_, readings + first);
+    missing += empty;
+    for (std::size_t at = first; refused > 0; ++at) {
+      if (readings[at] != kNoReading || cells[at].empty()) continue;
+      readings[at] = read_quickly(cells[at]);
+      missing += readings[at] == kNoReading ? 1 : 0;
+      --refused;
+    }
+  }
+  return missing;
 }
 
 std::int64_t ReadingParser::read_counter_mj(std::string_view cell) const {

@@ -1,7 +1,5 @@
 #include "formats/samples/tables/row_groups.hpp"
 
-#include <cstring>
-
 namespace gputally {
 
 bool RowGroups::assign_groups(std::span<const std::uint32_t> source_of_row,
@@ -11,7 +9,7 @@ bool RowGroups::assign_groups(std::span<const std::uint32_t> source_of_row,
   last_group_of_device_.assign(sources.device_count(), 0);
   target_of_row_.resize(source_of_row.size());
   bool is_in_order = true;
-  for (std::size_t row = 0; row < source_of_row.size(); ++row) {
+  for (std::size_t row = 0; row < source_of_row.size();) {
     const std::uint32_t source = source_of_row[row];
     std::uint32_t& group = last_group_of_device_[sources[source].device];
     if (groups_[group].source != source) {
@@ -19,37 +17,38 @@ bool RowGroups::assign_groups(std::span<const std::uint32_t> source_of_row,
       groups_.push_back({.source = source});
     }
     is_in_order &= group + 1 == groups_.size();
-    ++groups_[group].rows;
-    target_of_row_[row] = group;
+    const std::size_t first = row;
+    for (const std::uint32_t target = group;
+         row < source_of_row.size() && source_of_row[row] == source; ++row)
+      target_of_row_[row] = target;
+    groups_[group].rows += static_cast<std::uint32_t>(row - first);
   }
   return is_in_order;
 }
 
 template <typename T>
-void RowGroups::move_rows(std::vector<T>& cells, std::size_t stride, std::vector<T>& spare) const {
-  if (cells.empty()) return;
+void RowGroups::move_rows(std::vector<T>& cells, std::size_t column_length,
+                          std::vector<T>& spare) const {
   spare.resize(cells.size());
-  const T* from = cells.data();
-  for (const std::uint32_t target : target_of_row_) {
-    if (stride == 1) {
-      spare[target] = *from;
-    } else {
-      std::memcpy(&spare[target * stride], from, stride * sizeof(T));
-    }
-    from += stride;
+  for (std::size_t column = 0; column < cells.size(); column += column_length) {
+    const T* from = &cells[column];
+    T* const to = &spare[column];
+#pragma GCC unroll 4
+    for (const std::uint32_t target : target_of_row_) to[target] = *from++;
   }
   cells.swap(spare);
 }
 
 void RowGroups::make_blocks(std::span<const std::uint32_t> source_of_row, const RowSources& sources,
-                            std::size_t stride, SampleBatch& batch) {
+                            std::size_t column_length, SampleBatch& batch) {
   const bool is_in_order = assign_groups(source_of_row, sources);
   std::uint32_t first_row = 0;
   for (Group& group : groups_) {
     for (SampleBlock block : sources[group.source].blocks) {
       block.rows = group.rows;
-      block.row_stride = static_cast<std::uint32_t>(stride);
-      block.first_value += first_row * block.row_stride;
+      block.row_stride = 1;
+      block.metric_stride = static_cast<std::uint32_t>(column_length);
+      block.first_value = (block.first_value * block.metric_stride) + first_row;
       if (block.first_time != SampleBlock::kAbsent) block.first_time = first_row;
       if (block.first_energy != SampleBlock::kAbsent) block.first_energy = first_row;
       batch.blocks.push_back(block);
@@ -59,9 +58,9 @@ void RowGroups::make_blocks(std::span<const std::uint32_t> source_of_row, const 
   }
   if (is_in_order) return;
   for (std::uint32_t& target : target_of_row_) target = groups_[target].next_row++;
-  move_rows(batch.times_ms, 1, spare_times_);
-  move_rows(batch.energy_mj, 1, spare_times_);
-  move_rows(batch.values, stride, spare_values_);
+  if (!batch.times_ms.empty()) move_rows(batch.times_ms, column_length, spare_times_);
+  if (!batch.energy_mj.empty()) move_rows(batch.energy_mj, column_length, spare_times_);
+  move_rows(batch.values, column_length, spare_values_);
 }
 
 }  // namespace gputally

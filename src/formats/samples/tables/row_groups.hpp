@@ -12,10 +12,11 @@ namespace gputally {
 /// Turns the rows of a chunk, in which GPUs may take turns, into long blocks.
 class RowGroups {
  public:
-  /// `batch` holds the rows in the order read, with `stride` values each. Brings together the rows
-  /// of each source, as far as every device keeps its order, and adds their blocks.
+  /// `batch` holds the rows in the order read, in columns of `column_length` values. Brings
+  /// together the rows of each source, as far as every device keeps its order, and adds their
+  /// blocks.
   void make_blocks(std::span<const std::uint32_t> source_of_row, const RowSources& sources,
-                   std::size_t stride, SampleBatch& batch);
+                   std::size_t column_length, SampleBatch& batch);
 
  private:
   struct Group {
@@ -28,7 +29,7 @@ class RowGroups {
   /// Returns whether the rows of each group are neighbours already.
   bool assign_groups(std::span<const std::uint32_t> source_of_row, const RowSources& sources);
   template <typename T>
-  void move_rows(std::vector<T>& cells, std::size_t stride, std::vector<T>& spare) const;
+  void move_rows(std::vector<T>& cells, std::size_t column_length, std::vector<T>& spare) const;
 
   std::vector<Group> groups_;
   std::vector<std::uint32_t> last_group_of_device_;

@@ -1,6 +1,7 @@
 #include "formats/samples/tables/row_samples.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "formats/samples/slice_rule.hpp"
 
@@ -21,7 +22,7 @@ RowSamples::RowSamples(const SampleTableSpec& spec, ParsePath path)
                 spec.columns[kTime] && !spec.columns[kDate]),
       time_column_(spec.columns[kTime].value_or(0)),
       width_(spec.shape.width()),
-      stride_(spec.columns.is_long() ? 1 : spec.columns.readings().size()),
+      value_columns_(spec.columns.is_long() ? 1 : spec.columns.readings().size()),
       has_counter_or_value_(spec.columns.is_long() || spec.columns.counter()),
       rows_(spec.shape),
       stamps_(spec.stamps),
@@ -37,19 +38,17 @@ RowSamples::RowSamples(const SampleTableSpec& spec, ParsePath path)
 void RowSamples::parse(const Chunk& chunk, SampleBatch& batch) {
   places_ = std::any_cast<RowPlaces>(&chunk.context);
   row_count_ = 0;
-  pending_.clear();
   sources_.forget_if_many();
   if (is_tuned_ && !contains(chunk.text(), "\"")) {
     parse_tuned(chunk, batch);
   } else {
     rows_.start(chunk);
-    batch.counts.front().lines = static_cast<std::int64_t>(rows_.line_count());
-    resize(rows_.line_count(), batch);
+    make_room(rows_.line_count(), batch);
     parse_plain(chunk, 0, batch);
   }
-  resize(row_count_, batch);
+  source_of_row_.resize(row_count_);
   if (spec_.columns[kSlice]) drop_slice_readings(batch);
-  groups_.make_blocks(source_of_row_, sources_, stride_, batch);
+  groups_.make_blocks(source_of_row_, sources_, column_length_, batch);
   batch.counts.front().rows = static_cast<std::int64_t>(row_count_) + batch.counts.front().rejected;
   batch.has_local_times =
       stamps_.has_read_local_times() || (places_ != nullptr && places_->has_local_times);
@@ -60,10 +59,10 @@ void RowSamples::drop_slice_readings(SampleBatch& batch) const {
   for (std::size_t row = 0; row < row_count_; ++row) {
     const RowSource& source = sources_[source_of_row_[row]];
     if (!source.is_slice || (spec_.columns.is_long() && !source.value)) continue;
-    for (std::size_t at = 0; at < stride_; ++at) {
+    for (std::size_t at = 0; at < value_columns_; ++at) {
       const auto metric =
           (readings_.empty() ? *source.value : readings_[at].parser).measure().metric;
-      Fixed& value = batch.values[(row * stride_) + at];
+      Fixed& value = value_at(row, at, batch);
       if (!metric || slice_rule(*metric) == SliceRule::kWhole || value == kNoReading) continue;
       value = kNoReading;
       ++batch.missing[index_of(*metric)];
@@ -71,96 +70,111 @@ void RowSamples::drop_slice_readings(SampleBatch& batch) const {
   }
 }
 
-void RowSamples::resize(std::size_t rows, SampleBatch& batch) {
-  source_of_row_.resize(rows);
-  batch.values.resize(rows * stride_);
-  if (spec_.has_times()) batch.times_ms.resize(rows);
-  if (has_counter_or_value_) batch.energy_mj.resize(rows);
+void RowSamples::make_room(std::size_t lines, SampleBatch& batch) {
+  batch.counts.front().lines = static_cast<std::int64_t>(lines);
+  column_length_ = lines + kSpareReadings;
+  source_of_row_.resize(lines);
+  batch.values.resize(value_columns_ * column_length_);
+  if (spec_.has_times()) batch.times_ms.resize(lines);
+  if (has_counter_or_value_) batch.energy_mj.resize(lines);
 }
 
 void RowSamples::parse_tuned(const Chunk& chunk, SampleBatch& batch) {
   find_separators(chunk, spec_.shape.header.dialect.delimiter.front(), separators_);
   const std::string_view text = chunk.text();
   const std::size_t lines = separators_.line_ends.size() - 1;
-  batch.counts.front().lines = static_cast<std::int64_t>(lines);
-  resize(lines, batch);
+  make_room(lines, batch);
   const std::size_t ended_lines = text.ends_with('\n') ? lines : lines - 1;
-  for (std::size_t line = 0; line < lines; ++line) {
-    const bool is_usual = line < ended_lines && read_line(text, line, batch);
-    if (!is_usual || pending_.size() == kMostFixedCells) read_pending(text, batch);
-    if (is_usual) continue;
-    const std::size_t begin = separators_.offsets[separators_.line_ends[line]] + 1;
-    const std::size_t end = separators_.offsets[separators_.line_ends[line + 1]] + 1;
-    unusual_line_.clear();
-    unusual_line_.append(text.substr(begin, end - begin));
-    rows_.start(unusual_line_);
-    try {
-      parse_plain(unusual_line_, line, batch);
-    } catch (const InputError& error) {
-      throw InputError(error.what(), error.remedy(), static_cast<std::int64_t>(line) + 1);
-    }
+  for (std::size_t line = 0; line < lines;) {
+    const std::size_t count =
+        read_like_lines(text, line, std::min(line + kMostFixedCells, ended_lines), batch);
+    line += count;
+    if (count == 0) read_unusual_line(text, line++, batch);
   }
-  read_pending(text, batch);
 }
 
-void RowSamples::read_pending(std::string_view text, SampleBatch& batch) {
-  if (pending_.empty()) return;
-  Fixed* values = batch.values.data() + ((row_count_ - pending_.size()) * stride_);
-  for (const auto& [column, parser] : readings_) {
-    const CellList cells{
-        .text = text, .offsets = &separators_.offsets[column], .indexes = pending_};
-    batch.missing[index_of(parser.measure().metric.value_or(Metric{}))] += parser.read_quickly(
-        cells, [values, stride = stride_](std::size_t row) { return values + (row * stride); });
-    ++values;
+void RowSamples::read_unusual_line(std::string_view text, std::size_t line, SampleBatch& batch) {
+  const std::size_t begin = separators_.offsets[separators_.line_ends[line]] + 1;
+  const std::size_t end = separators_.offsets[separators_.line_ends[line + 1]] + 1;
+  unusual_line_.clear();
+  unusual_line_.append(text.substr(begin, end - begin));
+  rows_.start(unusual_line_);
+  try {
+    parse_plain(unusual_line_, line, batch);
+  } catch (const InputError& error) {
+    throw InputError(error.what(), error.remedy(), static_cast<std::int64_t>(line) + 1);
   }
-  pending_.clear();
 }
 
 void RowSamples::read_short_line(std::string_view text, const std::int32_t* offsets,
                                  std::size_t cells, SampleBatch& batch) const {
-  Fixed* values = batch.values.data() + (row_count_ * stride_);
-  for (const auto& [column, parser] : readings_) {
+  for (std::size_t at = 0; at < readings_.size(); ++at) {
+    const auto& [column, parser] = readings_[at];
     const std::string_view cell = column < cells ? cell_at(text, offsets, column) : "";
-    *values = parser.read_quickly(cell);
-    if (*values++ == kNoReading) count_missing(parser, cell, batch);
+    const Fixed value = value_at(row_count_, at, batch) = parser.read_quickly(cell);
+    if (value == kNoReading) count_missing(parser, cell, batch);
   }
 }
 
-/// Of a line with another number of cells than the header; 0 if it is for the plain path.
-std::size_t RowSamples::usable_cells(std::string_view text, const std::int32_t* offsets,
-                                     std::size_t cells) const {
-  if (!trim(cell_at(text, offsets, cells - 1)).empty()) return 0;
-  if (cells == width_ + 1) return width_;
+/// Whether a line with another number of cells than the header can do without the plain path.
+bool RowSamples::is_usable(std::string_view text, const std::int32_t* offsets,
+                           std::size_t cells) const {
+  if (!trim(cell_at(text, offsets, cells - 1)).empty()) return false;
+  if (cells == width_ + 1) return true;
   const auto is_reached = [&](const RoleInfo& info) { return spec_.columns[info.role] < cells; };
-  const bool is_short =
-      spec_.shape.has_short_rows && cells < width_ && std::ranges::all_of(all_roles(), is_reached);
-  return is_short ? cells : 0;
+  return spec_.shape.has_short_rows && cells < width_ &&
+         std::ranges::all_of(all_roles(), is_reached);
 }
 
-[[gnu::always_inline]] inline bool RowSamples::read_line(std::string_view text, std::size_t line,
-                                                         SampleBatch& batch) {
-  const std::int32_t* offsets = &separators_.offsets[separators_.line_ends[line]];
-  std::size_t cells = separators_.line_ends[line + 1] - separators_.line_ends[line];
-  if (cells != width_) [[unlikely]] {
-    cells = usable_cells(text, offsets, cells);
-    if (cells == 0) return false;
+/// Lines are alike if they have as many cells, and times that are quick to read. Keeps those times.
+std::size_t RowSamples::count_like_lines(std::string_view text, std::size_t first, std::size_t end,
+                                         std::int64_t* times_ms) {
+  const std::int32_t* const line_ends = separators_.line_ends.data();
+  const std::size_t cells = line_ends[first + 1] - line_ends[first];
+  const std::int32_t* offsets = &separators_.offsets[line_ends[first]];
+  const bool has_usual_width = cells == width_;
+  const std::size_t time_column = time_column_;
+  const RowPlace* const places = places_ == nullptr ? nullptr : places_->of_line.data();
+  std::size_t line = first;
+  for (; line < end; ++line, offsets += cells) {
+    if (std::cmp_not_equal(line_ends[line + 1] - line_ends[line], cells)) break;
+    if (!has_usual_width && !is_usable(text, offsets, cells)) break;
+    const std::int64_t time_ms = places == nullptr
+                                     ? stamps_.read_quickly(cell_at(text, offsets, time_column))
+                                     : places[line].time_ms.value_or(StampReader::kUnusual);
+    if (time_ms < 0) break;
+    *times_ms++ = time_ms;
   }
-  const std::int64_t time_ms = places_ == nullptr
-                                   ? stamps_.read_quickly(cell_at(text, offsets, time_column_))
-                                   : places_->of_line[line].time_ms.value_or(StampReader::kUnusual);
-  if (time_ms < 0) return false;
-  const std::uint32_t position = places_ == nullptr ? 0 : places_->of_line[line].position;
-  const std::uint32_t source = sources_.find_quickly(text, offsets, position, batch);
+  return line - first;
+}
 
-  if (spec_.shape.has_short_rows) {
-    read_short_line(text, offsets, cells, batch);
-  } else {
-    pending_.push_back(separators_.line_ends[line]);
+std::size_t RowSamples::read_like_lines(std::string_view text, std::size_t first, std::size_t end,
+                                        SampleBatch& batch) {
+  const std::size_t first_row = row_count_;
+  const std::size_t count = count_like_lines(text, first, end, &batch.times_ms[first_row]);
+  if (count == 0) return 0;
+  const std::size_t cells = separators_.line_ends[first + 1] - separators_.line_ends[first];
+  const std::int32_t* const offsets = &separators_.offsets[separators_.line_ends[first]];
+
+  sources_.find_quickly({.text = text, .offsets = offsets, .stride = cells, .count = count},
+                        places_ == nullptr ? nullptr : &places_->of_line[first],
+                        &source_of_row_[first_row], batch);
+  const bool has_short_rows = spec_.shape.has_short_rows;
+  for (std::size_t at = 0; at < readings_.size() && !has_short_rows; ++at) {
+    const auto& [column, parser] = readings_[at];
+    batch.missing[index_of(parser.measure().metric.value_or(Metric{}))] += parser.read_quickly(
+        {.text = text, .offsets = offsets + column, .stride = cells, .count = count},
+        &value_at(first_row, at, batch));
   }
-  if (has_counter_or_value_) read_counter_or_value(Row(text, offsets), sources_[source], batch);
-  batch.times_ms[row_count_] = time_ms;
-  source_of_row_[row_count_++] = source;
-  return true;
+  for (std::size_t line = 0; line < count && (has_short_rows || has_counter_or_value_); ++line) {
+    row_count_ = first_row + line;
+    const std::int32_t* const of_line = offsets + (line * cells);
+    if (has_short_rows) read_short_line(text, of_line, std::min(cells, width_), batch);
+    if (has_counter_or_value_)
+      read_counter_or_value(Row(text, of_line), sources_[source_of_row_[row_count_]], batch);
+  }
+  row_count_ = first_row + count;
+  return count;
 }
 
 /// `rows_` has started on `chunk`.
@@ -194,11 +208,11 @@ std::string_view RowSamples::read_row(const Row& row, std::size_t line, SampleBa
     return kUnreadableTime;
   }
   const std::uint32_t source = sources_.find(row, place.position, batch);
-  std::size_t at = row_count_ * stride_;
+  std::size_t at = 0;
   for (const Reading& reading : readings_) {
     const Fixed value = reading.parser.read(row[reading.column]);
     if (value == kNoReading) count_missing(reading.parser, row[reading.column], batch);
-    batch.values[at++] = value;
+    value_at(row_count_, at++, batch) = value;
   }
   if (has_counter_or_value_) read_counter_or_value(row, sources_[source], batch);
   source_of_row_[row_count_++] = source;

@@ -29,19 +29,26 @@ class RowSamples {
   };
 
   void parse_tuned(const Chunk& chunk, SampleBatch& batch);
-  void read_pending(std::string_view text, SampleBatch& batch);
+  /// Reads some lines from `first` on, short of `end`. Returns how many; 0 if the first is unusual.
+  std::size_t read_like_lines(std::string_view text, std::size_t first, std::size_t end,
+                              SampleBatch& batch);
+  std::size_t count_like_lines(std::string_view text, std::size_t first, std::size_t end,
+                               std::int64_t* times_ms);
+  void read_unusual_line(std::string_view text, std::size_t line, SampleBatch& batch);
   void read_short_line(std::string_view text, const std::int32_t* offsets, std::size_t cells,
                        SampleBatch& batch) const;
-  bool read_line(std::string_view text, std::size_t line, SampleBatch& batch);
-  [[nodiscard]] std::size_t usable_cells(std::string_view text, const std::int32_t* offsets,
-                                         std::size_t cells) const;
+  [[nodiscard]] bool is_usable(std::string_view text, const std::int32_t* offsets,
+                               std::size_t cells) const;
   void parse_plain(const Chunk& chunk, std::size_t lines_before, SampleBatch& batch);
   /// Returns why the row is rejected, if it is.
   std::string_view read_row(const Row& row, std::size_t line, SampleBatch& batch);
   void read_counter_or_value(const Row& row, const RowSource& source, SampleBatch& batch) const;
   void count_missing(const ReadingParser& parser, std::string_view cell, SampleBatch& batch) const;
   void drop_slice_readings(SampleBatch& batch) const;
-  void resize(std::size_t rows, SampleBatch& batch);
+  void make_room(std::size_t lines, SampleBatch& batch);
+  Fixed& value_at(std::size_t row, std::size_t column, SampleBatch& batch) const {
+    return batch.values[(column * column_length_) + row];
+  }
 
   const SampleTableSpec& spec_;
   bool is_tuned_;
@@ -49,8 +56,7 @@ class RowSamples {
   std::size_t width_;
   std::vector<Reading> readings_;
   std::optional<Reading> counter_;
-  /// The number of values in a row of the batch.
-  std::size_t stride_;
+  std::size_t value_columns_;
   bool has_counter_or_value_;
 
   RowReader rows_;
@@ -64,9 +70,7 @@ class RowSamples {
   const RowPlaces* places_ = nullptr;
   std::vector<std::uint32_t> source_of_row_;
   std::size_t row_count_ = 0;
-  /// The last rows, whose readings are yet to be read column by column: where their cells begin
-  /// among the separators.
-  std::vector<std::uint32_t> pending_;
+  std::size_t column_length_ = 0;
 };
 
 }  // namespace gputally

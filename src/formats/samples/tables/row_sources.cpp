@@ -1,11 +1,11 @@
 #include "formats/samples/tables/row_sources.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include <fmt/format.h>
 
 #include "formats/samples/tables/device_name.hpp"
+#include "formats/samples/tables/words.hpp"
 #include "formats/samples/texts/exporter_labels.hpp"
 
 namespace gputally {
@@ -37,6 +37,37 @@ bool is_exporters_pod(std::string_view pod, std::string_view node) {
 
 SeriesLabels node_of(const SeriesLabels& labels) { return {.node = labels.node, .is_node = true}; }
 
+RowSource::Run run_of(const char* text, const std::int32_t* offsets, std::size_t first,
+                      std::size_t after) {
+  RowSource::Run run{.first_column = static_cast<std::uint32_t>(first),
+                     .column_after = static_cast<std::uint32_t>(after),
+                     .bytes = offsets[after] - offsets[first] - 1};
+  const auto bytes = static_cast<std::size_t>(run.bytes);
+  run.last_mask = (std::uint64_t{1} << (8 * (bytes % words::kBytes))) - 1;
+  for (std::size_t at = 0; at <= bytes; at += words::kBytes)
+    run.words.push_back(words::load(text + offsets[first] + 1 + at));
+  return run;
+}
+
+bool matches(const RowSource::Run& run, const char* text, const std::int32_t* offsets) {
+  const std::int32_t begin = offsets[run.first_column] + 1;
+  if (offsets[run.column_after] - begin != run.bytes) return false;
+  text += begin;
+  const std::uint64_t* word = run.words.data();
+  for (const std::uint64_t* const last = &run.words.back(); word != last; text += words::kBytes) {
+    if (words::load(text) != *word++) return false;
+  }
+  return ((words::load(text) ^ *word) & run.last_mask) == 0;
+}
+
+bool matches(const RowSource& source, const char* text, const std::int32_t* offsets) {
+  // NOLINTNEXTLINE(readability-use-anyofallof): that is unrolled for far longer lists
+  for (const RowSource::Run& run : source.runs) {
+    if (!matches(run, text, offsets)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 RowSources::RowSources(const SampleTableSpec& spec) : spec_(spec) {
@@ -57,8 +88,7 @@ void RowSources::forget_if_many() {
 }
 
 void RowSources::forget() {
-  sources_.assign(1, {.key = std::string(words::kBytes, '\0'),
-                      .position = std::numeric_limits<std::uint32_t>::max()});
+  sources_.assign(1, {});
   keys_.clear();
   devices_.clear();
   last_ = 0;
@@ -70,6 +100,25 @@ std::uint32_t RowSources::find(const Row& row, std::uint32_t position, SampleBat
   return find_key(row, position, batch);
 }
 
+/// GPUs take turns, so a row need seldom be looked up.
+void RowSources::find_quickly(const CellList& first_cells, const RowPlace* places,
+                              std::uint32_t* found, SampleBatch& batch) {
+  const auto [text, first_offsets, stride, count] = first_cells;
+  std::uint32_t last = last_;
+  const std::int32_t* offsets = first_offsets;
+  for (std::size_t row = 0; row < count; ++row, offsets += stride) {
+    const std::uint32_t position = places == nullptr ? 0 : places[row].position;
+    std::uint32_t next = sources_[last].next;
+    if (sources_[next].position != position || !matches(sources_[next], text.begin(), offsets))
+        [[unlikely]] {
+      next = find_after_surprise(text, offsets, position, batch);
+      sources_[last].next = next;
+    }
+    found[row] = last = next;
+  }
+  last_ = last;
+}
+
 std::uint32_t RowSources::find_after_surprise(std::string_view text, const std::int32_t* offsets,
                                               std::uint32_t position, SampleBatch& batch) {
   key_.clear();
@@ -77,12 +126,18 @@ std::uint32_t RowSources::find_after_surprise(std::string_view text, const std::
     key_.append(text.data() + offsets[first] + 1, text.data() + offsets[after]);
     key_.push_back('\n');
   }
-  const std::uint32_t source = find_key(Row(text, offsets), position, batch);
-  return last_ = sources_[last_].next = source;
+  const std::uint32_t found = find_key(Row(text, offsets), position, batch);
+  RowSource& source = sources_[found];
+  source.position = position;
+  if (source.runs.empty()) {
+    for (const auto& [first, after] : label_runs_)
+      source.runs.push_back(run_of(text.begin(), offsets, first, after));
+  }
+  return found;
 }
 
 std::uint32_t RowSources::find_key(const Row& row, std::uint32_t position, SampleBatch& batch) {
-  key_.append(words::kBytes, static_cast<char>(position));
+  key_.push_back(static_cast<char>(position));
   const Symbol symbol = keys_.intern(key_);
   if (symbol == sources_.size()) sources_.push_back(describe(row, position, batch));
   return symbol;
@@ -93,7 +148,7 @@ RowSource RowSources::describe(const Row& row, std::uint32_t position, SampleBat
     const auto column = spec_.columns[role];
     return column && !is_sentinel(row[*column]) ? row[*column] : std::string_view{};
   };
-  RowSource source{.key = key_, .position = position, .is_slice = !label(kSlice).empty()};
+  RowSource source{.is_slice = !label(kSlice).empty()};
   auto measure = measure_of_row(label(kMetric), spec_.options);
   if (measure && !label(kUnit).empty()) measure = measure->in(label(kUnit));
   if (measure) source.value.emplace(*measure, spec_.stamps.conventions.decimal_mark);

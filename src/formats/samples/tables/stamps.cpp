@@ -37,8 +37,8 @@ std::uint64_t fraction_ms(std::string_view text) {
   if (digits <= 3) return fraction * words::kPowersOfTen[3 - digits];
   const std::uint64_t us = (fraction * words::kPowersOfTen[words::kBytes - digits]) / 100;
   // Just under a half, the digits that a double loses decide.
-  return fraction == words::kNotANumber || us % 1000 == 499 ? words::kNotANumber
-                                                            : (us + 500) / 1000;
+  const bool is_in_doubt = digits > 6 && us % 1000 == 499;
+  return fraction == words::kNotANumber || is_in_doubt ? words::kNotANumber : (us + 500) / 1000;
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ class StampReader {
     const bool has_same_lead = lead_ms_ > 0 && cell.size() > kUnixDigits &&
                                cell[kUnixDigits] == '.' && lead_of(cell) == lead_;
     if (has_same_lead) [[likely]] {
-      const std::uint64_t ms = words::thousandths({cell.begin() + kLeadDigits, cell.end()}, '.');
+      const std::uint64_t ms = ms_after_lead({cell.begin() + kLeadDigits, cell.end()});
       if (ms != words::kNotANumber) return lead_ms_ + static_cast<std::int64_t>(ms);
     }
     return whole_digits_ > 0 ? read_number(cell) : read_same_minute(cell);
@@ -65,6 +65,21 @@ class StampReader {
 
   static std::uint64_t lead_of(std::string_view cell) {
     return words::digits_of(cell.substr(0, kLeadDigits));
+  }
+  /// Of four digits, a point and up to six more.
+  static std::uint64_t ms_after_lead(std::string_view text) {
+    if (text.size() < words::kBytes) return words::thousandths(text, '.');
+    constexpr std::uint64_t kPoint = std::uint64_t{'.' ^ '0'} << 32;
+    const std::size_t finer_digits = text.size() - words::kBytes;
+    if (finer_digits > 3) return words::kNotANumber;
+    const std::uint64_t digits = words::digits_of({text.begin(), words::kBytes}) ^ kPoint;
+    const std::uint64_t finer =
+        (words::load(text.begin() + words::kBytes) ^ words::in_each_byte('0')) &
+        ((std::uint64_t{1} << (8 * finer_digits)) - 1);
+    if (words::other_bytes(digits) != 0 || words::other_bytes(finer) != 0)
+      return words::kNotANumber;
+    // The seconds move up into the point's place.
+    return words::value_of(digits + ((digits & UINT32_MAX) * 255)) + ((finer & 0xff) >= 5 ? 1 : 0);
   }
   std::int64_t read_number(std::string_view cell);
   [[nodiscard]] std::int64_t read_same_minute(std::string_view cell) const;

@@ -9,11 +9,12 @@
 #include "formats/samples/tables/reading_parser.hpp"
 #include "formats/samples/tables/table_formats.hpp"
 #include "formats/samples/tables/wide_merge.hpp"
+#include "formats/samples/tables/wide_tile.hpp"
 
 namespace gputally {
 namespace {
 
-/// Where each cell of each file goes in a row of the batch. A device's readings are neighbours.
+/// Which column of the batch each cell of each file goes to. A device's columns are neighbours.
 struct WideLayout {
   struct Device {
     std::string name;
@@ -23,8 +24,10 @@ struct WideLayout {
   };
   struct Cells {
     std::vector<std::uint32_t> columns;
-    /// For each column, the place of its reading in a row.
+    /// For each of those, its column in the batch.
     std::vector<std::uint32_t> places;
+    /// The first of each run of neighbouring `columns`, as an index into them, and then their end.
+    std::vector<std::size_t> runs;
   };
 
   explicit WideLayout(std::vector<WideFile> wide_files);
@@ -48,9 +51,12 @@ WideLayout::WideLayout(std::vector<WideFile> wide_files) : files(std::move(wide_
       std::vector<Metric>& metrics = devices[device->second].metrics;
       const auto place = std::ranges::lower_bound(metrics, file.metric);
       if (place == metrics.end() || *place != file.metric) metrics.insert(place, file.metric);
+      if (cells.columns.empty() || cells.columns.back() + 1 != column)
+        cells.runs.push_back(cells.columns.size());
       cells.columns.push_back(static_cast<std::uint32_t>(column));
       cells.places.push_back(device->second);
     }
+    cells.runs.push_back(cells.columns.size());
   }
   for (Device& device : devices) {
     device.first_value = row_values;
@@ -79,7 +85,9 @@ SeriesLabels labels_of(const WideLayout::Device& device, const ReadOptions& opti
 class WideSamples {
  public:
   WideSamples(const WideLayout& layout, const ReadOptions& options, ParsePath path)
-      : layout_(layout), options_(options), path_(path) {}
+      : layout_(layout), options_(options), path_(path) {
+    for (const WideLayout::Cells& cells : layout.cells_of_file) tiles_.emplace_back(cells.places);
+  }
 
   void parse(const Chunk& chunk, SampleBatch& batch) {
     const auto& rows = std::any_cast<const WideRows&>(chunk.context);
@@ -96,19 +104,18 @@ class WideSamples {
       if (!read_tuned(rows.lines[at], batch))
         read_plain(rows.lines[at], chunk.records[at].line, batch);
     }
+    for (WideTile& tile : tiles_) tile.move_to(batch);
     if (!rows.times_ms.empty()) add_blocks(batch);
   }
 
  private:
-  /// `read` takes a parser, the columns and where each goes, and returns how many are missing.
-  void store(const WideRows::Line& line, std::size_t row, SampleBatch& batch, auto read) const {
+  /// `read` takes a parser, the cells and where their readings go, and returns how many are
+  /// missing.
+  void store(const WideRows::Line& line, std::size_t row, SampleBatch& batch, auto read) {
     const WideFile& file = layout_.files[line.file];
-    const WideLayout::Cells& cells = layout_.cells_of_file[line.file];
-    const std::int64_t missing =
-        read(ReadingParser(file.measure(), file.stamps.conventions.decimal_mark), cells.columns,
-             [values = &batch.values[row * layout_.row_values],
-              places = cells.places.data()](std::size_t at) { return values + places[at]; });
-    batch.missing[index_of(file.metric)] += missing;
+    batch.missing[index_of(file.metric)] +=
+        read(ReadingParser(file.measure(), file.stamps.conventions.decimal_mark),
+             layout_.cells_of_file[line.file], tiles_[line.file].add_row(row, batch));
     ++batch.counts[line.file].rows;
   }
 
@@ -120,15 +127,21 @@ class WideSamples {
     find_separators(line_, shape.header.dialect.delimiter.front(), separators_);
     if (std::cmp_not_equal(separators_.line_ends.back(), shape.width())) return false;
     store(line, *line.row, batch,
-          [&](const ReadingParser& parser, const auto& columns, auto place_of) {
-            return parser.read_quickly(
-                {.text = text, .offsets = separators_.offsets.data(), .indexes = columns},
-                place_of);
+          [&](const ReadingParser& parser, const WideLayout::Cells& cells, Fixed* readings) {
+            std::int64_t missing = 0;
+            for (std::size_t run = 0; run + 1 < cells.runs.size(); ++run) {
+              const std::size_t first = cells.runs[run];
+              missing += parser.read_quickly({.text = text,
+                                              .offsets = &separators_.offsets[cells.columns[first]],
+                                              .count = cells.runs[run + 1] - first},
+                                             readings + first);
+            }
+            return missing;
           });
     return true;
   }
 
-  void read_plain(const WideRows::Line& line, std::int64_t line_number, SampleBatch& batch) const {
+  void read_plain(const WideRows::Line& line, std::int64_t line_number, SampleBatch& batch) {
     const WideFile& file = layout_.files[line.file];
     RowReader rows(file.shape);
     rows.start(line_);
@@ -146,11 +159,11 @@ class WideSamples {
       reject(TornEnd::kReason);
     } else {
       store(line, *line.row, batch,
-            [&](const ReadingParser& parser, const auto& columns, auto place_of) {
+            [&](const ReadingParser& parser, const WideLayout::Cells& cells, Fixed* readings) {
               std::int64_t missing = 0;
-              for (std::size_t at = 0; at < columns.size(); ++at) {
-                *place_of(at) = parser.read(rows.row()[columns[at]]);
-                missing += *place_of(at) == kNoReading ? 1 : 0;
+              for (std::size_t at = 0; at < cells.columns.size(); ++at) {
+                readings[at] = parser.read(rows.row()[cells.columns[at]]);
+                missing += readings[at] == kNoReading ? 1 : 0;
               }
               return missing;
             });
@@ -164,13 +177,15 @@ class WideSamples {
                            .metric_list = batch.metric_list_of(device.metrics),
                            .first_time = 0,
                            .first_value = device.first_value,
-                           .row_stride = layout_.row_values,
+                           .row_stride = 1,
                            .skips_empty_rows = true});
       }
     }
     batch.blocks = blocks_;
-    for (SampleBlock& block : batch.blocks)
-      block.rows = static_cast<std::uint32_t>(batch.times_ms.size());
+    for (SampleBlock& block : batch.blocks) {
+      block.rows = block.metric_stride = static_cast<std::uint32_t>(batch.times_ms.size());
+      block.first_value *= block.metric_stride;
+    }
   }
 
   const WideLayout& layout_;
@@ -178,6 +193,8 @@ class WideSamples {
   ParsePath path_;
   Chunk line_;
   Separators separators_;
+  /// One for each file.
+  std::vector<WideTile> tiles_;
   std::vector<SampleBlock> blocks_;
 };
 

@@ -28,14 +28,6 @@ inline std::uint64_t load(const char* text) {
   return word;
 }
 
-/// Whether the first `size` bytes are the same.
-inline bool are_equal(const char* a, const char* b, std::size_t size) {
-  for (; size >= kBytes; size -= kBytes, a += kBytes, b += kBytes) {
-    if (load(a) != load(b)) return false;
-  }
-  return ((load(a) ^ load(b)) & ((std::uint64_t{1} << (8 * size)) - 1)) == 0;
-}
-
 /// One to eight characters as the values of digits, after as many leading zeros as fill the word.
 inline std::uint64_t digits_of(std::string_view text) {
   return (load(text.begin()) ^ in_each_byte('0')) << (8 * (kBytes - text.size()));
