@@ -61,10 +61,10 @@ struct DeleteWithoutGil {
 /// Takes the place of `function(arguments...)`, which is not safe in a daemon thread.
 template <typename... Arguments>
 nb::object call(nb::handle function, const Arguments&... arguments) {
-  PyObject* result = nullptr;
+  nb::handle result;
   enter_interpreter(
       [&] { result = PyObject_CallFunctionObjArgs(function.ptr(), arguments.ptr()..., nullptr); });
-  if (result == nullptr) throw nb::python_error();
+  if (!result.is_valid()) throw nb::python_error();
   return nb::steal(result);
 }
 

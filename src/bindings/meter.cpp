@@ -19,8 +19,8 @@ using nb::literals::operator""_a;
 using Self = nb::pointer_and_handle<PythonMeter>;
 using Numbers = std::optional<std::vector<int>>;
 
-PythonWindow wrap(Self self, Window window) {
-  return {.owner = nb::borrow(self.h), .meter = self.p, .window = std::move(window)};
+PythonWindow wrap(Self self, const Window& window) {
+  return {.owner = nb::borrow(self.h), .meter = self.p, .window = window};
 }
 
 PythonWindow with_units(PythonWindow begun, std::optional<double> units) {
