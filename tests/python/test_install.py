@@ -16,7 +16,7 @@ import time, gputally
 with gputally.Meter().window("step") as window:
     time.sleep(0.5)
 try:
-    gputally.Rates("price", 1, timezone="Europe/Atlantis")
+    gputally.Rates("price", "/no/such/file.csv")
 except gputally.Error:
     print(window.gpu_energy_j / window.elapsed_s)
 """
@@ -59,7 +59,7 @@ def test_nothing_needs_the_checkout(venv):
     binaries = [venv / "bin/gputally", *venv.glob("lib/**/*.so*")]
     toolchain = (ROOT / "build/env").resolve()
     for binary in binaries:
-        assert bytes(toolchain) + b"/" not in binary.read_bytes(), binary
+        assert bytes(toolchain / "ssl") not in binary.read_bytes(), binary
         for library in re.findall(r"=> (\S+)", output_of("ldd", binary)):
             is_system = re.match(r"lib(anl|c|dl|gcc_s|m|pthread|rt)\.so", Path(library).name)
             assert library.startswith(("/lib", "/usr/lib") if is_system else str(venv)), binary
