@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "report/screen.hpp"
+#include "report/values.hpp"
 
 namespace gputally {
 namespace {
@@ -89,6 +90,24 @@ std::string csv_of(const Document& document, std::string_view name) {
   const std::vector<CsvFile> files = render_csv(document);
   const auto file = std::ranges::find(files, name, &CsvFile::name);
   return file == files.end() ? "no such file" : file->text;
+}
+
+TEST(Values, SpellMeasuredUnitsForPeople) {
+  const Document euros{.currency = "EUR"};
+  EXPECT_EQ(readable(45'210.0, Unit::kJoules, euros), "45.2 kJ");
+  EXPECT_EQ(readable(999.7, Unit::kJoules, euros), "1 kJ");
+  EXPECT_EQ(readable(0.0123, Unit::kJoules, euros), "12.3 mJ");
+  EXPECT_EQ(readable(24'576.0, Unit::kMebibytes, euros), "24 GiB");
+  EXPECT_EQ(readable(0.012, Unit::kTiming, euros), "12 ms");
+  EXPECT_EQ(readable(200.0, Unit::kTiming, euros), "3 min 20 s");
+  EXPECT_EQ(readable(7190.0, Unit::kTiming, euros), "2 h 0 min");
+  EXPECT_EQ(readable(0.000423, Unit::kMoney, euros), "0.00042 EUR");
+  EXPECT_EQ(readable(Value(), Unit::kWatts, euros), "unknown");
+}
+
+TEST(Text, SizesASmallFindingInSecondsAndKilojoules) {
+  const Document document{.findings = {{.gpu_hours = 0.01, .saved_gpu_kwh = 0.001}}};
+  EXPECT_THAT(render_text(document, {}), HasSubstr("36 GPU-s  3.6 GPU kJ"));
 }
 
 TEST(Json, PutsFactsAndTablesAtTheirPaths) {

@@ -17,7 +17,9 @@
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "launch/background.hpp"
+#include "meter/process_locks.hpp"
 #include "meter/sampler.hpp"
+#include "meter/sampling.hpp"
 
 namespace gputally {
 namespace {
@@ -28,7 +30,17 @@ constexpr double kShortestBatchS = 1;
 constexpr double kLongestBatchS = 10;
 /// While a write takes longer than this, samples are dropped. Their energy is not.
 constexpr double kFeedS = 10;
-constexpr double kLastBatchS = 3;
+/// Longer than the meter waits for a driver that hangs.
+constexpr double kLastBatchS = 5;
+
+std::unique_lock<std::mutex> lock_state() { return std::unique_lock(meter::process_locks().state); }
+
+/// As a window sees them. Nothing until the counter has passed the edge.
+std::optional<meter::Totals> totals_at(const meter::Edge& edge, std::size_t device) {
+  const auto lock = lock_state();
+  const meter::Segment* segment = edge.epoch->segment_at(device, edge.time_s);
+  return segment == nullptr ? std::nullopt : std::optional(segment->totals_at(edge.time_s));
+}
 
 std::string file_name_of(const RecordingRequest& request) {
   const std::string node = launch::safe_in_file_name(launch::node_name());
@@ -66,16 +78,15 @@ std::string visible_slices() {
   return fmt::format("{:08x}", fnv);
 }
 
+/// Guarded by the meters' own lock, which edges need anyway.
 struct Recorder::Shared {
-  std::mutex mutex;
-  std::condition_variable changed;
-  Maybe<> end_s;
-  /// Once they have passed `end_s`.
-  std::optional<std::vector<meter::ChannelStatus>> last_statuses;
+  std::shared_ptr<meter::Sampling> sampling;
+  std::condition_variable ended;
+  std::optional<meter::Edge> end;
   std::string fault;
 };
 
-/// The recorder's thread. It does not use the meter, which it can outlive.
+/// The recorder's thread, which can outlive both it and the meter.
 class Recorder::Writer {
  public:
   Writer(const Meter& meter, const RecordingRequest& request, std::string path,
@@ -85,39 +96,32 @@ class Recorder::Writer {
             meter.devices().size() * static_cast<std::size_t>(2 + (kFeedS / request.interval_s)))),
         file_(std::move(path)),
         batch_(recording::opening_lines()) {
-    const RowMaker::Plan plan{.begin_s = begin_s_,
-                              .step_s = std::max(kShortestStepS, request.interval_s),
-                              .unix_offset_s = unix_now_s() - monotonic_s()};
+    RowMaker::Plan plan{.step_s = std::max(kShortestStepS, request.interval_s)};
+    {
+      const auto lock = lock_state();
+      begin_ = shared_->sampling->mark_edge();
+      plan.begin_s = begin_.time_s;
+      plan.unix_offset_s = shared_->sampling->unix_offset_s();
+    }
     for (const DeviceInfo& device : meter.devices()) {
       const recording::Source source = source_of(device, request);
       batch_ += recording::line_of(source);
-      RowMaker::Plan own = plan;
-      own.share = device.share;
-      tracks_.push_back({.tag = source.tag, .rows = RowMaker(own)});
+      plan.share = device.share;
+      tracks_.push_back({.tag = source.tag, .rows = RowMaker(plan)});
     }
   }
 
   void operator()() {
-    for (double due_s = 0;;) {
+    std::optional<meter::Edge> end;
+    for (double due_s = 0; !end;) {
       if (const double now_s = monotonic_s(); now_s >= due_s) {
         write_batch();
-        due_s = now_s + std::clamp((now_s - begin_s_) / 10, kShortestBatchS, kLongestBatchS);
+        due_s = now_s + std::clamp((now_s - begin_.time_s) / 10, kShortestBatchS, kLongestBatchS);
       }
-      std::unique_lock lock(shared_->mutex);
-      shared_->changed.wait_for(lock, std::chrono::seconds(1),
-                                [this] { return shared_->last_statuses.has_value(); });
-      const double until_s = shared_->end_s.value_or(monotonic_s());
-      const auto statuses = shared_->last_statuses;
-      lock.unlock();
-
-      for (const meter::Sample& sample : meter::Sampler::take(*feed_).samples)
-        tracks_[sample.device].rows.add(sample);
-      if (statuses) {
-        write_last_batch(*statuses, until_s);
-        return;
-      }
-      for (Track& track : tracks_) add_to_batch(track.rows.take(until_s), track.tag);
+      end = await_end();
+      make_rows(end);
     }
+    write_batch();
   }
 
  private:
@@ -126,26 +130,37 @@ class Recorder::Writer {
     RowMaker rows;
   };
 
-  void add_to_batch(const std::vector<recording::Row>& rows, const std::string& tag) {
-    for (const recording::Row& row : rows) recording::append_row(batch_, row, tag);
+  /// Nothing if it has not come within a second.
+  [[nodiscard]] std::optional<meter::Edge> await_end() const {
+    auto lock = lock_state();
+    shared_->ended.wait_for(lock, std::chrono::seconds(1),
+                            [this] { return shared_->end.has_value(); });
+    auto end = shared_->end;
+    if (end) shared_->sampling->wait_until_covered(end->time_s, lock);
+    return end;
+  }
+
+  void make_rows(const std::optional<meter::Edge>& end) {
+    const double now_s = monotonic_s();
+    for (const meter::Sample& sample : meter::Sampler::take(*feed_).samples)
+      tracks_[sample.device].rows.add(sample);
+    for (std::size_t place = 0; place < tracks_.size(); ++place) {
+      RowMaker& maker = tracks_[place].rows;
+      if (const auto totals = maker.has_begun() ? std::nullopt : totals_at(begin_, place))
+        maker.begin(*totals);
+      for (const auto& row :
+           end ? maker.finish(end->time_s, totals_at(*end, place)) : maker.take(now_s))
+        recording::append_row(batch_, row, tracks_[place].tag);
+    }
   }
 
   void write_batch() {
     file_.append(std::exchange(batch_, {}));
-    const std::scoped_lock lock(shared_->mutex);
+    const auto lock = lock_state();
     shared_->fault = file_.fault();
   }
 
-  void write_last_batch(const std::vector<meter::ChannelStatus>& statuses, double end_s) {
-    for (std::size_t place = 0; place < tracks_.size(); ++place) {
-      Track& track = tracks_[place];
-      track.rows.add(statuses[place].covered_s, statuses[place].totals);
-      add_to_batch(track.rows.finish(end_s), track.tag);
-    }
-    write_batch();
-  }
-
-  double begin_s_ = monotonic_s();
+  meter::Edge begin_;
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<meter::Feed> feed_;
   AppendedFile file_;
@@ -154,18 +169,16 @@ class Recorder::Writer {
 };
 
 Recorder::Recorder(const Meter& meter, const RecordingRequest& request)
-    : meter_(meter),
-      path_(request.folder + '/' + file_name_of(request)),
-      shared_(std::make_shared<Shared>()) {
-  if (meter.devices().empty()) return;
-  window_ = meter.start("recording");
-  written_ = launch::in_background(Writer(meter, request, path_, shared_));
+    : path_(request.folder + '/' + file_name_of(request)), shared_(std::make_shared<Shared>()) {
+  shared_->sampling = meter.sampler().sampling();
+  if (!meter.devices().empty())
+    written_ = launch::in_background(Writer(meter, request, path_, shared_));
 }
 
 Recorder::~Recorder() { finish(); }
 
 std::optional<Warning> Recorder::warning() const {
-  const std::scoped_lock lock(shared_->mutex);
+  const auto lock = lock_state();
   if (shared_->fault.empty()) return std::nullopt;
   return Warning{
       .id = "recording-incomplete",
@@ -174,27 +187,16 @@ std::optional<Warning> Recorder::warning() const {
 }
 
 void Recorder::end() {
-  const std::scoped_lock lock(shared_->mutex);
-  shared_->end_s = shared_->end_s.or_else(monotonic_s());
+  const auto lock = lock_state();
+  if (!shared_->end) shared_->end = shared_->sampling->mark_edge();
+  shared_->ended.notify_all();
 }
 
 std::optional<Warning> Recorder::finish() {
-  if (!window_) return warning();
   end();
-  const Window window = *std::exchange(window_, std::nullopt);
-  window.cancel();
-  // Reading waits until the counters have passed the end.
-  static_cast<void>(window.read());
-  std::vector<meter::ChannelStatus> statuses(meter_.devices().size());
-  for (std::size_t place = 0; place < statuses.size(); ++place)
-    statuses[place] = meter_.sampler().status(place);
-  {
-    const std::scoped_lock lock(shared_->mutex);
-    shared_->last_statuses = std::move(statuses);
-  }
-  shared_->changed.notify_all();
-  if (!launch::is_done_within(written_, kLastBatchS)) {
-    const std::scoped_lock lock(shared_->mutex);
+  const std::future<void> written = std::move(written_);
+  if (written.valid() && !launch::is_done_within(written, kLastBatchS)) {
+    const auto lock = lock_state();
     shared_->fault = "the file system does not answer";
   }
   return warning();

@@ -28,7 +28,6 @@ struct RecordingRequest {
 /// of its own, so that no fault of the disk holds up or stops its caller.
 class Recorder {
  public:
-  /// `meter` must outlive it.
   Recorder(const Meter& meter, const RecordingRequest& request);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -47,10 +46,8 @@ class Recorder {
   struct Shared;
   class Writer;
 
-  const Meter& meter_;
   std::string path_;
   std::shared_ptr<Shared> shared_;
-  std::optional<Window> window_;
   std::future<void> written_;
 };
 

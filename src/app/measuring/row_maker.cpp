@@ -20,12 +20,13 @@ constexpr double kNoTimeS = 1e-6;
 
 void RowMaker::add(const meter::Sample& sample) {
   samples_.push_back(sample);
-  add(sample.totals_monotonic_s, sample.totals);
+  if (sample.totals_monotonic_s > (marks_.empty() ? plan_.begin_s : marks_.back().time_s))
+    marks_.push_back({.time_s = sample.totals_monotonic_s, .totals = sample.totals});
 }
 
-void RowMaker::add(double time_s, const meter::Totals& totals) {
-  if (marks_.empty() || time_s > marks_.back().time_s)
-    marks_.push_back({.time_s = time_s, .totals = totals});
+void RowMaker::begin(const meter::Totals& totals) {
+  marks_.push_front({.time_s = plan_.begin_s, .totals = totals});
+  has_begun_ = true;
 }
 
 meter::Totals RowMaker::totals_at(double time_s) const {
@@ -73,7 +74,7 @@ Row RowMaker::close_step(double end_s) {
 
 std::vector<Row> RowMaker::take(double until_s) {
   std::vector<Row> rows;
-  if (marks_.empty()) return rows;
+  if (!has_begun_) return rows;
   until_s = std::min(until_s, marks_.back().time_s);
   // The last step takes in what is left, so that it is never so short that the others seem gaps.
   while (step_begin_s_ + (1.5 * plan_.step_s) <= until_s)
@@ -81,9 +82,13 @@ std::vector<Row> RowMaker::take(double until_s) {
   return rows;
 }
 
-std::vector<Row> RowMaker::finish(double end_s) {
+std::vector<Row> RowMaker::finish(double end_s, const std::optional<meter::Totals>& totals) {
+  if (!has_begun_) return {};
+  if (totals) {
+    while (marks_.size() > 1 && marks_.back().time_s >= end_s) marks_.pop_back();
+    marks_.push_back({.time_s = end_s, .totals = *totals});
+  }
   std::vector<Row> rows = take(end_s);
-  if (marks_.empty()) return rows;
   end_s = std::min(end_s, marks_.back().time_s);
   if (end_s - step_begin_s_ >= kShortestStepS) rows.push_back(close_step(end_s));
   if (!last_step_) return rows;

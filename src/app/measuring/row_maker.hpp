@@ -27,13 +27,16 @@ class RowMaker {
   explicit RowMaker(Plan plan) : plan_(plan), step_begin_s_(plan.begin_s) {}
 
   void add(const meter::Sample& sample);
-  /// The device's totals had reached `totals` by `time_s`.
-  void add(double time_s, const meter::Totals& totals);
+  /// The totals at `Plan::begin_s`, which are known only once the counter has ticked. There are no
+  /// rows before this call.
+  void begin(const meter::Totals& totals);
+  [[nodiscard]] bool has_begun() const { return has_begun_; }
 
   /// The rows that are settled, from before `until_s`.
   std::vector<recording::Row> take(double until_s);
-  /// All the rest, with a last one at `end_s` or as near to it as the totals reach.
-  std::vector<recording::Row> finish(double end_s);
+  /// All the rest, with a last one at `end_s`. Without the totals there, it is as near as the
+  /// samples reach.
+  std::vector<recording::Row> finish(double end_s, const std::optional<meter::Totals>& totals);
 
  private:
   struct Mark {
@@ -53,6 +56,7 @@ class RowMaker {
   Plan plan_;
   std::deque<Mark> marks_;
   std::deque<meter::Sample> samples_;
+  bool has_begun_ = false;
   double step_begin_s_;
   std::optional<Step> last_step_;
   recording::Row last_row_;
