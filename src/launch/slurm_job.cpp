@@ -22,17 +22,6 @@ std::optional<int> number_in(std::string_view text) {
   return static_cast<int>(*number);
 }
 
-/// `2(x3),1` gives two tasks to each of three nodes, and one to the fourth.
-std::optional<int> tasks_on_node(std::string_view counts, int node) {
-  for (std::string_view run : split(counts, ',')) {
-    const auto tasks = number_in(take_until(run, '('));
-    take_until(run, 'x');
-    node -= number_in(take_until(run, ')')).value_or(1);
-    if (node < 0) return tasks;
-  }
-  return std::nullopt;
-}
-
 class Variables {
  public:
   explicit Variables(const Environment& environment) : environment_(environment) {}
@@ -60,10 +49,6 @@ void read_step(const Variables& variables, SlurmJob& job) {
   job.nodes = variables.number({"SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"}, 1);
   job.rank = variables.number({"SLURM_PROCID"}, 0);
   job.ranks = variables.number({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, job.nodes);
-  const auto listed =
-      tasks_on_node(variables.whole({"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"}),
-                    variables.number({"SLURM_NODEID"}, 0));
-  job.ranks_on_node = std::clamp(listed.value_or(job.ranks / job.nodes), 1, job.ranks);
 }
 
 }  // namespace

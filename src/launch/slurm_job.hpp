@@ -31,7 +31,6 @@ struct SlurmJob {
   int nodes = 1;
   int rank = 0;
   int ranks = 1;
-  int ranks_on_node = 1;
 
   /// Names one step of one attempt, in characters that are safe in a file's name:
   /// `fox_123_1758873604_r0_s2`.

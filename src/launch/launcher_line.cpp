@@ -1,0 +1,85 @@
+#include "launch/launcher_line.hpp"
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace gputally::launch {
+namespace {
+
+using Words = std::span<const std::string>;
+
+/// The options of srun(1) that take no value, or take it only in the same word.
+constexpr std::string_view kLoneLetters = "EHIKOQVXZhklsuv";
+constexpr std::string_view kLoneOptions =
+    " bcast compress contiguous disable-status exact exclusive external-launcher hold immediate "
+    "kill-on-bad-exit label multi-prog nice no-allocate no-kill overcommit overlap oversubscribe "
+    "preserve-env propagate pty quiet quit-on-interrupt reboot resv-ports send-libs spread-job "
+    "test-only unbuffered "
+    "use-min-nodes verbose x11 ";
+/// These start something else, which is what belongs after `gputally run`.
+constexpr std::string_view kOtherLaunchers = " mpirun mpiexec sh bash zsh ";
+
+bool is_listed(std::string_view list, std::string_view word) {
+  return contains(list, fmt::format(" {} ", word));
+}
+
+std::string_view program_of(Words command) {
+  const std::string_view path = command.front();
+  return path.substr(path.rfind('/') + 1);
+}
+
+bool takes_next_word(std::string_view option) {
+  if (option.starts_with("--"))
+    return !contains(option, "=") && !is_listed(kLoneOptions, option.substr(2));
+  return option.find_first_not_of(kLoneLetters, 1) == option.size() - 1 && is_letter(option.back());
+}
+
+/// How many words are srun and its options.
+std::size_t length_of_srun(Words command) {
+  std::size_t at = 1;
+  while (at < command.size() && command[at].starts_with('-') && command[at] != "--")
+    at += takes_next_word(command[at]) ? 2 : 1;
+  return std::min(at, command.size());
+}
+
+std::string quoted(Words words) {
+  std::string line;
+  for (const std::string& word : words) line += shell_quoted(to_clean_utf8(word)) + ' ';
+  return line;
+}
+
+std::string better_line(Words flags, Words command) {
+  std::string launcher = "srun ";
+  if (program_of(command) == "srun") {
+    launcher = quoted(command.first(length_of_srun(command)));
+    command = command.subspan(length_of_srun(command));
+    if (!command.empty() && command.front() == "--") command = command.subspan(1);
+  } else if (is_listed(kOtherLaunchers, program_of(command)) || command.front().ends_with(".sh")) {
+    command = {};
+  }
+  return fmt::format("{}gputally run {}-- {}", launcher, quoted(flags),
+                     command.empty() ? "PROGRAM" : trim(quoted(command)));
+}
+
+}  // namespace
+
+std::optional<Notice> unmeasured_nodes(const std::optional<SlurmJob>& job,
+                                       const std::vector<std::string>& flags,
+                                       const std::vector<std::string>& command) {
+  const bool is_srun = program_of(command) == "srun";
+  if (job ? job->job_nodes == 1 || (!job->step.empty() && !is_srun) : !is_srun) return std::nullopt;
+  return Notice{
+      .id = "nodes-unmeasured",
+      .level = Notice::Level::kWarning,
+      .text = job ? fmt::format("This measured one node of {}.", job->job_nodes)
+                  : "This measured the machine that called srun, and not the job's nodes.",
+      .remedy = "To measure them all, put gputally inside srun:",
+      .command = better_line(flags, command)};
+}
+
+}  // namespace gputally::launch
