@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include "base/figures.hpp"
+#include "base/text.hpp"
+#include "model/gpu_specs.hpp"
+#include "report/job/sections.hpp"
+
+namespace gputally::job {
+namespace {
+
+using enum Unit;
+
+/// The site names a model by a part of what the driver calls it, such as `a100`.
+Maybe<> price_per_gpu_hour(const Site& site, const DeviceInfo& gpu) {
+  Maybe<> price = site.price_per_gpu_hour;
+  const GpuSpec* spec = find_gpu_spec(gpu.name);
+  for (const auto& [model, own] : site.price_per_gpu_hour_by_model) {
+    if (model == lower(gpu.name)) return own;
+    const bool is_word = contains(lower(fmt::format(" {} ", gpu.name)), fmt::format(" {} ", model));
+    if (is_word || (spec != nullptr && spec == find_gpu_spec(model))) price = own;
+  }
+  return price;
+}
+
+Fact source_fact(std::string key, std::string label, const RateSource& rate) {
+  return {.key = std::move(key),
+          .label = std::move(label),
+          .value = rate.source.empty() ? Value() : Value(rate.source),
+          .note = rate.source.empty() ? rate.reason : rate.note,
+          .prominence = rate.source.empty() ? Prominence::kData : Prominence::kPage};
+}
+
+}  // namespace
+
+Section cost_section(const JobUse& use, const JobSubject& subject) {
+  Maybe<> rent;
+  bool is_priced = true;
+  for (const DeviceUse& gpu : use.devices) {
+    if (!gpu.is_gpu()) continue;
+    const Maybe<> price = price_per_gpu_hour(subject.site, gpu.info);
+    is_priced = is_priced && price;
+    rent = rent.value_or(0) + (price.value_or(0) * gpu.info.share * gpu.measured_s / kHour);
+  }
+  const std::string scope =
+      subject.site.pue ? fmt::format("Of the GPUs' energy, times a PUE of {:g}.", *subject.site.pue)
+                       : "Of the GPUs' energy alone.";
+  const auto why_none = [&](const RateSource& rate) {
+    return rate.reason.empty() ? why_no_gpu_energy(use) : rate.reason;
+  };
+  return {.key = "cost",
+          .title = "Cost and carbon",
+          .facts = {headline({.key = "cost.electricity",
+                              .label = "Electricity",
+                              .unit = kMoney,
+                              .value = total_of(use, DeviceKind::kGpu, &DeviceUse::cost),
+                              .note = scope},
+                             why_none(use.price)),
+                    headline({.key = "cost.gpu_time",
+                              .label = "GPU time",
+                              .unit = kMoney,
+                              .value = is_priced ? rent : Maybe<>{},
+                              .note = "At the site's price for a GPU-hour."},
+                             "The settings give no price_per_gpu_hour, or no GPU was found."),
+                    headline({.key = "carbon.co2e_g",
+                              .label = "CO2e",
+                              .unit = kGrams,
+                              .value = total_of(use, DeviceKind::kGpu, &DeviceUse::carbon_g),
+                              .note = scope},
+                             why_none(use.carbon)),
+                    source_fact("cost.source", "Price from", use.price),
+                    source_fact("carbon.source", "Carbon intensity from", use.carbon),
+                    {.key = "cost.pue",
+                     .label = "PUE",
+                     .unit = kNumber,
+                     .value = subject.site.pue,
+                     .note = subject.site.pue ? "" : "The settings give none.",
+                     .prominence = Prominence::kData}}};
+}
+
+Section work_section(const JobUse& use, const JobSubject& subject) {
+  const std::string& unit = subject.unit_name;
+  const Maybe<> energy_j = total_of(use, DeviceKind::kGpu, &DeviceUse::energy_j);
+  const Maybe<> per_unit_j = energy_j / subject.units;
+  std::string reason =
+      subject.units ? "The count of work is 0." : "No work was counted; see --units.";
+  if (subject.units > 0.0) reason = why_no_gpu_energy(use);
+  Section section{
+      .key = "work",
+      .title = "Energy for each unit of work",
+      .facts = {
+          {.key = "work.unit", .label = "Unit", .value = unit, .prominence = Prominence::kData},
+          {.key = "work.units",
+           .unit = kNumber,
+           .value = subject.units,
+           .note = subject.units ? "" : reason,
+           .prominence = Prominence::kData},
+          headline({.key = "work.gpu_j_per_unit",
+                    .label = "Per " + unit,
+                    .unit = kJoules,
+                    .value = per_unit_j,
+                    .note = fmt::format("All the GPUs' energy, over a count of {}.",
+                                        readable_number(subject.units))},
+                   reason),
+          headline({.key = "work.gpu_j_per_unit_above_idle",
+                    .label = fmt::format("Per {}, above idle", unit),
+                    .unit = kJoules,
+                    .value = gpu_energy_above_idle_j(use) / subject.units,
+                    .note = "Less what the GPUs would have drawn idle."},
+                   per_unit_j ? "A GPU was never seen idle; give --idle-power." : reason)}};
+  return section;
+}
+
+}  // namespace gputally::job
