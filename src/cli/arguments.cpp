@@ -197,12 +197,13 @@ std::function<void()> parse_arguments(int argc, const char* const* argv) {
   app.get_formatter()->enable_footer_formatting(false);
   Action action;
   add_report(app, action);
-  add_run(app, action);
+  std::span line(argv, argc);
+  add_run(app, action, line);
   add_watch(app, action);
   add_doctor(app, action);
   add_example(app, action);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(line.size()), line.data());
   } catch (const CLI::CallForHelp&) {
     return [help = app.help()] { write_file("-", help); };
   } catch (const CLI::CallForVersion& call) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include <CLI/CLI.hpp>
 
@@ -9,7 +10,8 @@ namespace gputally {
 
 using Action = std::function<void()>;
 
-void add_run(CLI::App& parent, Action& action);
+/// Takes the job's own words off the end of `line`, since CLI11 would interpret some of them.
+void add_run(CLI::App& parent, Action& action, std::span<const char* const>& line);
 void add_watch(CLI::App& parent, Action& action);
 void add_doctor(CLI::App& parent, Action& action);
 

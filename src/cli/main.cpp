@@ -2,6 +2,7 @@
 #include <exception>
 #include <new>
 #include <string>
+#include <system_error>
 
 #include <fmt/format.h>
 
@@ -9,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
+#include "launch/job_process.hpp"
 
 namespace {
 
@@ -28,19 +30,23 @@ int fail(int status, std::string_view cause, std::string_view remedy) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // `run` leaves the small statuses to its job, and throws nothing once that has started.
+  const bool is_run = gputally::is_run({argv, static_cast<std::size_t>(argc)});
+  const int failed = is_run ? gputally::launch::kCannotLaunch : kFailed;
   try {
     gputally::parse_arguments(argc, argv)();
     return 0;
   } catch (const gputally::FailedThresholds&) {
     return kThresholdFailed;
   } catch (const gputally::UsageError& error) {
-    return fail(kBadUsage, error.what(), error.remedy());
+    return fail(is_run ? failed : kBadUsage, error.what(), error.remedy());
   } catch (const gputally::Error& error) {
-    return fail(kFailed, error.what(), error.remedy());
+    return fail(failed, error.what(), error.remedy());
   } catch (const std::bad_alloc&) {
-    return fail(kFailed, "out of memory",
-                "Report on a shorter period, or use a machine with more.");
+    return fail(failed, "out of memory", "Report on a shorter period, or use a machine with more.");
+  } catch (const std::system_error& error) {
+    return fail(failed, error.what(), "Check the limits that `ulimit -a` shows, and the disk.");
   } catch (const std::exception& error) {
-    return fail(kFailed, error.what(), "This is a fault in gputally. Please report it.");
+    return fail(failed, error.what(), "This is a fault in gputally. Please report it.");
   }
 }

@@ -1,6 +1,7 @@
 import itertools
 
 import pytest
+from runs import start  # noqa: F401
 
 
 @pytest.fixture

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "app/run/run.hpp"
+#include "app/run/wire.hpp"
+#include "device/device.hpp"
+#include "launch/link.hpp"
+
+/// Finding devices with a driver that may fail or never answer. Each fault becomes a warning.
+namespace gputally::run {
+
+using DeviceList = std::vector<std::unique_ptr<device::Device>>;
+
+/// Gives up soon after the job has ended, of which `waiter` brings news.
+device::Found find_own_devices(const Run& run, const launch::Link& waiter);
+
+/// All that this process can reach, whether or not its own rank sees them.
+device::Found find_node_devices(const Run& run);
+
+/// No devices, and why.
+device::Found lost_in_crash();
+
+Arrival arrival_of(const Run& run, const device::Found& found);
+
+DeviceList take_devices(device::Found& found, const std::vector<std::string>& uuids);
+
+}  // namespace gputally::run
