@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "formats/recording/recording_reader.hpp"
 #include "ingest/input_errors.hpp"
 #include "ingest/samples/sample_loader.hpp"
 
@@ -65,6 +66,7 @@ class Reading {
   }
 
   void add_to_table() && {
+    table_.simulated |= std::ranges::count(notices_, kSimulatedDevicesNotice, &Notice::id) > 0;
     for (Notice& notice : notices_) table_.notices.push_back(std::move(notice));
     for (InputReport& report : reports_) table_.inputs.push_back(std::move(report));
   }
