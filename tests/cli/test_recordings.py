@@ -46,6 +46,12 @@ def test_a_last_row_that_is_torn_anywhere_is_rejected(gputally, save):
         assert (report["inputs"][0]["rejected"], report["telemetry"]["energy_j"]) == (1, 700)
 
 
+def test_a_period_of_seconds_is_not_refused_for_its_rounding(gputally, save):
+    # In doubles, 1750000004.1 - 1750000000 is a little under 4.1.
+    report = gputally.report(save(VERSION_1.replace("1750000004,", "1750000004.1,")))
+    assert report["ledger"]["gpu_hours"]["active"] * 3600 == pytest.approx(3.1)
+
+
 def test_a_later_version_is_refused(gputally, save):
     message = gputally.error("report", save(VERSION_1.replace("recording 1", "recording 2")))
     assert "version 2" in message

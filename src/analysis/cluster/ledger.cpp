@@ -13,6 +13,12 @@ namespace {
 /// A job's end can be stamped a moment after its successor's start.
 constexpr double kHandOverSeconds = 5;
 constexpr double kRoundingShare = 1e-9;
+/// A Unix time in a double is good to under a microsecond, which shows in a period of seconds.
+constexpr double kRoundingGpuS = 1e-3;
+
+Maybe<> with_rounding(Maybe<> capacity_gpu_s) {
+  return (capacity_gpu_s * (1 + kRoundingShare)) + kRoundingGpuS;
+}
 
 /// Which allocations are held against the count.
 enum class Claims : std::uint8_t {
@@ -94,7 +100,7 @@ void check_peak(Ledger& ledger, const ClusterContext& context, const Occupancy& 
 
 /// Without starts there is no peak to check, but the total must fit all the same.
 void check_total(Ledger& ledger, const Occupancy& occupancy) {
-  if (ledger.unobserved_gpu_s <= ledger.capacity_gpu_s * (1 + kRoundingShare)) return;
+  if (ledger.unobserved_gpu_s <= with_rounding(ledger.capacity_gpu_s)) return;
   const double length_s = sum_over_period(
       occupancy, [&](std::size_t i) { return occupancy.cells[i].period.length_s(); });
   ledger.gap = Ledger::Gap::kExceeded;
@@ -154,7 +160,7 @@ std::vector<Ledger::Model> models_of(const Occupancy& occupancy) {
 void balance_by_samples(Ledger& ledger, const ClusterContext& context, const Join& join,
                         double labelled_gpu_s) {
   const Maybe<> observed_gpu_s = ledger.active_gpu_s + ledger.idle_gpu_s;
-  if (observed_gpu_s > ledger.capacity_gpu_s * (1 + kRoundingShare)) {
+  if (observed_gpu_s > with_rounding(ledger.capacity_gpu_s)) {
     const double length_s = total_length_s(join.periods);
     ledger.gap = Ledger::Gap::kExceeded;
     ledger.excess = {.allocated_gpus = *observed_gpu_s / length_s,
