@@ -86,12 +86,21 @@ def cost_of_importing(folder: str, options: argparse.Namespace) -> list[Target]:
 
 
 def usage_of(pid: int) -> tuple[float, float, float, float]:
-    """The time, and the process's CPU seconds, resident MiB and peak MiB, without its children."""
-    # The kernel's id for a process's CPU clock, as clock_getcpuclockid makes it.
-    cpu_s = time.clock_gettime((~pid << 3) | 2)
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    kib = {line.split(":")[0]: int(line.split()[1]) for line in lines if line.endswith(" kB")}
-    return time.monotonic(), cpu_s, kib["VmRSS"] / 1024, kib["VmHWM"] / 1024
+    """The time, and the CPU seconds, resident MiB and peak MiB of run's processes but the job.
+
+    The pages that they share count once for each.
+    """
+    cpu_s = resident_kib = peak_kib = 0.0
+    for each in (pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())):
+        lines = Path(f"/proc/{each}/status").read_text().splitlines()
+        if "Name:\tcat" in lines:
+            continue
+        kib = {line.split(":")[0]: int(line.split()[1]) for line in lines if line.endswith(" kB")}
+        # The kernel's id for a process's CPU clock, as clock_getcpuclockid makes it.
+        cpu_s += time.clock_gettime((~each << 3) | 2)
+        resident_kib += kib["VmRSS"]
+        peak_kib += kib["VmHWM"]
+    return time.monotonic(), cpu_s, resident_kib / 1024, peak_kib / 1024
 
 
 def cost_of_run(folder: str, options: argparse.Namespace) -> list[Target]:
