@@ -172,6 +172,14 @@ def test_each_gpu_that_drops_out_is_told_once(in_new_process, nvidia):
     assert {"GPU 0 dropped out.", "GPU 2 dropped out."} <= set(told)
 
 
+def test_a_gpu_that_does_not_open_leaves_the_total_missing(in_new_process, nvidia):
+    env = nvidia(Gpu(power_w=100), Gpu(lost_at_s=0)).env | {"PYTHONWARNINGS": "ignore"}
+    result = in_new_process(one_window, 0.3, env=env)
+    assert result["gpu_energy_j"] is None
+    assert result["devices"][0]["energy_j"] == pytest.approx(100 * result["elapsed_s"], rel=0.1)
+    assert result["devices"][1]["energy_j"] is None
+
+
 def test_threads_share_a_meter(in_new_process, nvidia):
     def job():
         meter, watts = gputally.Meter(), []

@@ -111,11 +111,15 @@ InstalledGpu describe(const Nvml& nvml, const Handles& handles, std::size_t inde
                    .pci_address = pci_address_of(nvml, handles.gpu),
                    .speed = speed_of(nvml, handles.gpu),
                    .slices = describe_slices(nvml, handles)};
-  if (gpu.uuid.empty()) gpu.uuid = fmt::format("GPU-unnamed-{}-{}", host_name(), index);
+  if (gpu.uuid.empty()) gpu.uuid = unnamed_uuid(index);
   return gpu;
 }
 
 }  // namespace
+
+std::string unnamed_uuid(std::size_t index) {
+  return fmt::format("GPU-unnamed-{}-{}", host_name(), index);
+}
 
 Inventory take_inventory(const Nvml& nvml, unsigned count, std::string_view cuda_visible_devices) {
   Inventory inventory;

@@ -25,4 +25,7 @@ struct Inventory {
 /// `cuda_visible_devices` may name slices that the driver finds by name but does not list.
 Inventory take_inventory(const Nvml& nvml, unsigned count, std::string_view cuda_visible_devices);
 
+/// For a GPU that does not tell its own.
+std::string unnamed_uuid(std::size_t index);
+
 }  // namespace gputally::device::nvidia

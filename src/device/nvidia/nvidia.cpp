@@ -126,6 +126,24 @@ void open_gpu(const Nvml& nvml, const Inventory& inventory, const Holding& holdi
   found.devices.push_back(std::move(gpu));
 }
 
+/// Holds the place of a GPU that does not answer, so that no total leaves it out.
+class UnopenedGpu final : public Device {
+ public:
+  UnopenedGpu(const Holding& holding, Fault fault)
+      : Device({.vendor = "nvidia",
+                .uuid = unnamed_uuid(holding.gpu),
+                .name = "NVIDIA GPU",
+                .index = static_cast<int>(holding.gpu),
+                .ordinals = holding.ordinals}),
+        fault_(fault) {}
+
+  Reading read(Metric /*metric*/) override { return Reading::failed(Fault::kUnsupported); }
+  Reading read_energy_j() override { return Reading::failed(fault_); }
+
+ private:
+  Fault fault_;
+};
+
 void open_gpus(const Nvml& nvml, const DeviceSelection& selection, Found& found) {
   unsigned count = 0;
   if (const nvmlReturn_t status = nvml.count(&count); status != NVML_SUCCESS) {
@@ -145,10 +163,13 @@ void open_gpus(const Nvml& nvml, const DeviceSelection& selection, Found& found)
     const nvmlReturn_t status = inventory.handles[holding.gpu].status;
     if (status == NVML_SUCCESS) {
       open_gpu(nvml, inventory, holding, selection.reads_gpm, found);
-    } else {
-      found.warnings.push_back(explain(
-          "gpu-unopened", fmt::format("GPU {} is in no total", holding.ordinals.front()), status));
+      continue;
     }
+    found.warnings.push_back(explain(
+        "gpu-unopened", fmt::format("GPU {} cannot be read", holding.ordinals.front()), status));
+    // One that is forbidden is somebody else's.
+    if (!inventory.gpus[holding.gpu].is_forbidden)
+      found.devices.push_back(std::make_unique<UnopenedGpu>(holding, fault_of(status)));
   }
 }
 
