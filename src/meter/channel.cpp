@@ -20,6 +20,15 @@ constexpr double kSlowStepS = 0.65;
 constexpr double kRetryRefusedS = 60;
 /// No known counter ticks this rarely.
 constexpr double kStaleCounterS = 1.2;
+/// Where power can stand in, a counter that has missed three ticks is not waited for.
+constexpr double kStalePeriods = 3.5;
+constexpr double kLeastStaleS = 0.35;
+/// A step this many times off the last reading of power is judged by a new one.
+constexpr double kSurprise = 2;
+constexpr int kTries = 3;
+/// After a failure, the counter rests the longer, the longer ago it last moved.
+constexpr double kLeastRestS = 0.001;
+constexpr double kRestShare = 0.02;
 constexpr double kUrgentPowerStepS = 0.02;
 constexpr double kSlowCallS = 0.0005;
 /// Utilisation lags behind power, so idle power is the least of the means over this long.
@@ -27,6 +36,15 @@ constexpr double kQuietS = 0.5;
 
 bool is_refusal(Fault fault) {
   return fault == Fault::kUnsupported || fault == Fault::kNoPermission;
+}
+
+/// A passing fault is best met at once: a round later, a tick or a window's edge has gone by.
+template <typename Read>
+device::Reading with_retries(bool has_hope, const Read& read) {
+  device::Reading reading = read();
+  for (int tries = 1; has_hope && tries < kTries && reading.fault == Fault::kFailed; ++tries)
+    reading = read();
+  return reading;
 }
 
 }  // namespace
@@ -78,34 +96,45 @@ void Channel::read_counter(bool is_on_time) {
   Call call{.begin_s = clock_()};
   last_energy_read_s_ = call.begin_s;
   if (call.begin_s < counter_due_s_) return;
-  const device::Reading reading = device_->read_energy_j();
-  counter_read_s_ = call.end_s = clock_();
+  const device::Reading reading = with_retries(status_.counter_fault == Fault::kNone,
+                                               [this] { return device_->read_energy_j(); });
+  call.end_s = clock_();
+  counter_read_s_ = call.begin_s;
   const bool is_valid = reading.value >= 0 && std::isfinite(*reading.value);
   status_.counter_fault =
       is_valid || reading.fault != Fault::kNone ? reading.fault : Fault::kFailed;
   status_.was_lost |= reading.fault == Fault::kLost;
   // One refusal from a counter that has worked is more likely a passing fault.
   if (is_refusal(reading.fault) && has_stale_counter())
-    counter_due_s_ = call.end_s + (tracker_ ? kSlowStepS : kRetryRefusedS);
+    counter_due_s_ = call.end_s + (tracker_ || !latest_[kPower] ? kSlowStepS : kRetryRefusedS);
   if (!is_valid) return;
 
-  const bool has_changed = std::exchange(counter_j_, *reading.value) != *reading.value;
+  const double step_j = *reading.value - std::exchange(counter_j_, *reading.value);
+  const bool has_changed = step_j != 0;
   if (!tracker_) {
     tracker_.emplace(call);
     return;
   }
-  if (has_changed) counter_changed_s_ = call.end_s;
+  if (has_changed) {
+    const double step_w = step_j / (call.end_s - std::exchange(counter_changed_s_, call.end_s));
+    const Maybe<> power_w = latest_[kPower];
+    if (step_w > power_w * kSurprise || step_w < power_w / kSurprise) read_sensor(sensors_.front());
+  }
   if (const auto tick = tracker_->observe(call, has_changed, is_on_time))
     curve_.add_tick(*tick, counter_j_);
   if (has_stale_counter()) curve_.note_frozen_counter();
 }
 
 Maybe<> Channel::read_sensor(Sensor& sensor) {
-  const device::Reading reading = device_->read(sensor.metric);
-  const double now_s = clock_();
   const bool was_answering = static_cast<bool>(latest_[sensor.metric]);
-  sensor.due_s =
-      now_s + (is_refusal(reading.fault) && !was_answering ? kRetryRefusedS : sensor.every_s);
+  const bool is_early = latest_.monotonic_s == 0;
+  const device::Reading reading =
+      with_retries(was_answering || is_early, [&] { return device_->read(sensor.metric); });
+  const double now_s = clock_();
+  // Without a counter, a minute's rest from power would be a minute without energy.
+  const bool is_vital = sensor.metric == kPower && has_stale_counter();
+  const bool may_rest = is_refusal(reading.fault) && !was_answering && !is_vital;
+  sensor.due_s = now_s + (may_rest ? kRetryRefusedS : sensor.every_s);
   status_.was_lost |= reading.fault == Fault::kLost;
   const MetricInfo& info = info_of(sensor.metric);
   if (!(reading.value >= info.least && reading.value <= info.greatest)) return {};
@@ -114,7 +143,13 @@ Maybe<> Channel::read_sensor(Sensor& sensor) {
 }
 
 bool Channel::has_stale_counter() const {
-  return !tracker_ || counter_read_s_ - counter_changed_s_ > kStaleCounterS;
+  if (!tracker_) return true;
+  const Maybe<> period_s = tracker_->period_s();
+  const bool can_tell_soon = period_s && latest_[kPower] && status_.counter_fault == Fault::kNone;
+  const double patience_s =
+      can_tell_soon ? std::clamp(kStalePeriods * *period_s, kLeastStaleS, kStaleCounterS)
+                    : kStaleCounterS;
+  return counter_read_s_ - counter_changed_s_ > patience_s;
 }
 
 void Channel::give_up_on_stale_counter() {
@@ -123,9 +158,11 @@ void Channel::give_up_on_stale_counter() {
 
 double Channel::next_read_s(Demand demand) const {
   const bool is_wanted = demand.wanted_s > curve_.end_s();
-  if (has_stale_counter() || status_.counter_fault != Fault::kNone)
-    return is_wanted ? last_energy_read_s_ + kUrgentPowerStepS : kNever;
-  return tracker_->next_read_s(is_wanted || demand.is_busy);
+  if (has_stale_counter()) return is_wanted ? last_energy_read_s_ + kUrgentPowerStepS : kNever;
+  const double due_s = tracker_->next_read_s(is_wanted || demand.is_busy);
+  if (status_.counter_fault == Fault::kNone) return due_s;
+  const double rest_s = kLeastRestS + (kRestShare * (last_energy_read_s_ - counter_changed_s_));
+  return std::max(due_s, last_energy_read_s_ + rest_s);
 }
 
 bool Channel::has_slow_counter() const {

@@ -24,6 +24,8 @@ constexpr double kSteady = 0.02;
 /// A limit holds on average, so an instant can be well above it.
 constexpr double kMostOvershoot = 3;
 constexpr double kLongestGuessS = 0.5;
+/// Readers wait meanwhile, so this does not grow with the interval.
+constexpr double kLongestWaitForPowerS = 1;
 
 }  // namespace
 
@@ -146,7 +148,7 @@ void EnergyCurve::bridge_until(double until_s) {
 void EnergyCurve::go_on_without_counter(double now_s) {
   start_counter_j_ = {};
   last_knot_.reset();
-  const bool has_power = !powers_.empty() && now_s - powers_.back().time_s < gap_s_;
+  const bool has_power = !powers_.empty() && now_s - powers_.back().time_s < kLongestWaitForPowerS;
   if (!powers_.empty()) integrate_until(powers_.back().time_s);
   if (!has_power && now_s > end_s_) add_segment(now_s, {.unobserved_s = now_s - end_s_}, 0);
 }

@@ -30,6 +30,7 @@ struct Machine {
   /// The mean lateness of a sleeper.
   double lateness_s = 100e-6;
   bool is_busy = true;
+  double interval_s = 0.1;
   unsigned seed = 1;
 };
 
@@ -46,7 +47,7 @@ class Rig {
                                                       now_s_ += machine_.call_s;
                                                       return now_s_ - (machine_.call_s / 2);
                                                     }),
-                 0.1, [this] { return now_s_; }) {}
+                 machine.interval_s, [this] { return now_s_; }) {}
 
   Rig& run_until(double after_s) {
     while (now_s_ < kStartS + after_s) {
@@ -55,7 +56,8 @@ class Rig {
                std::exponential_distribution(1 / machine_.lateness_s)(random_);
       if (now_s_ >= round_s_) {
         channel_.read_all();
-        round_s_ = now_s_ + std::uniform_real_distribution(0.07, 0.13)(random_);
+        round_s_ =
+            now_s_ + (machine_.interval_s * std::uniform_real_distribution(0.7, 1.3)(random_));
       } else {
         channel_.read_energy();
       }
@@ -337,6 +339,62 @@ TEST(Channel, AFrozenCounterGivesWayToPowerAndComesBack) {
   EXPECT_NEAR(rig.between(3, 5).totals.polled_s, 2, 1e-6);
   EXPECT_EQ(rig.between(8, 11).totals.polled_s, 0);
   EXPECT_THAT(rig.warnings(), ElementsAre("counter-frozen"));
+}
+
+TEST(Channel, EnergyThatAStalledCounterSkipsIsNotLost) {
+  for (const double stall_s : {0.4, 1.0}) {
+    const auto stalled = [=](double, double value) {
+      const double stalled_at_j = 200 * (kStartS + 2.037);
+      return Reading{.value = std::max(stalled_at_j, value - (200 * stall_s) - 1e-6)};
+    };
+    Rig rig({.counter = during(2.1, 99, stalled)});
+    EXPECT_NEAR(rig.run_until(6).energy_j(1, 5), 800, 10) << stall_s;
+    EXPECT_THAT(rig.warnings(), ElementsAre("counter-frozen")) << stall_s;
+  }
+}
+
+TEST(Channel, WorkThatBeginsWithTheMeterIsNoContradiction) {
+  const auto work = [](double time_s) {
+    return (60 * time_s) + (330 * std::max(0.0, time_s - kStartS - 0.001));
+  };
+  for (const double interval_s : {0.1, 1.0, 5.0}) {
+    for (unsigned seed = 0; seed < 50; ++seed) {
+      Rig rig({.energy_j = work, .phase_s = seed / 500.0},
+              {.interval_s = interval_s, .seed = seed});
+      EXPECT_NEAR(rig.run_until(1).energy_j(0.1, 0.6), 195, 3) << interval_s << " " << seed;
+      EXPECT_THAT(rig.warnings(), IsEmpty()) << interval_s << " " << seed;
+    }
+  }
+}
+
+TEST(Channel, CallsThatFailNowAndThenCostNothing) {
+  for (const int every : {2, 3, 10}) {
+    const auto flaky = [every, calls = 0](double, double value) mutable {
+      return calls++ % every == 0 ? Reading::failed(Fault::kFailed) : Reading{.value = value};
+    };
+    Rig rig({.counter = flaky, .power = FakeGpuPlan::absent});
+    EXPECT_GT(rig.run_until(3.3).score(0.01, 0.0001, 3).within_a_tenth, 0.999) << every;
+    EXPECT_THAT(rig.warnings(), IsEmpty()) << every;
+  }
+}
+
+TEST(Channel, PassingRefusalsDoNotStopTheSearchForTicks) {
+  const auto flaky = [calls = 0](double, double value) mutable {
+    return ++calls % 7 == 0 ? Reading::failed(Fault::kUnsupported) : Reading{.value = value};
+  };
+  EXPECT_GT(Rig({.counter = flaky}).run_until(3.3).score(0.01, 0.0001, 3).within_a_tenth, 0.95);
+}
+
+TEST(Channel, TheOnlySensorIsSoonAskedAgainAfterARefusal) {
+  Rig polled({.counter = FakeGpuPlan::absent, .power = during(1, 1.4, FakeGpuPlan::absent)});
+  EXPECT_NEAR(polled.run_until(5).energy_j(0.5, 4.5), 800, 0.01);
+  Rig counted({.counter = during(0, 0.1, FakeGpuPlan::absent), .power = FakeGpuPlan::absent});
+  EXPECT_NEAR(counted.run_until(5).energy_j(1.5, 4.5), 600, 2);
+}
+
+TEST(Channel, ALostDeviceIsNotWaitedForDuringManyLongIntervals) {
+  Rig rig({.counter = during(1, 999, lost), .power = during(1, 999, lost)}, {.interval_s = 60});
+  EXPECT_GT(rig.run_until(3).status().covered_s, kStartS + 2);
 }
 
 TEST(Channel, ACounterThatNeverMovesIsNotZeroEnergy) {
