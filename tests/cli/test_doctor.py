@@ -167,7 +167,7 @@ def test_hardware_that_goes_unchecked_is_a_failure(self_test, nvidia, tmp_path):
     assert self_test(nvidia().env)["status"] == 3
     assert list(tmp_path.iterdir()) == []
     result = self_test(nvidia(Gpu(), Gpu(lost_at_s=0)).env)
-    assert (result["status"], result["failed"]) == (3, [])
+    assert (result["status"], result["failed"]) == (3, ["answers"])
     assert self_test(nvidia(Gpu(), only=["Init", "GetCount", "GetHandleByIndex"]).env)[
         "failed"
     ] == ["answers"]

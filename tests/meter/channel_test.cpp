@@ -251,7 +251,7 @@ RC_GTEST_PROP(Channel, WhateverTheSensorsSaySegmentsFollowEachOther, (unsigned s
   const auto random = std::make_shared<std::mt19937>(seed);
   const int in = *rc::gen::inRange(2, 200);
   const auto unreliable = [=](double /*time_s*/, double value) -> Reading {
-    switch ((*random)() % (in * 4)) {
+    switch ((*random)() % (in * 4UL)) {
       case 0:
         return Reading::failed(Fault::kFailed);
       case 1:
