@@ -120,6 +120,21 @@ TEST(Samples, AReadingHoldsUntilTheNextAndEnergyIsTheTrapezoid) {
   EXPECT_EQ(usage.phases.lengths(true).count, 2);
 }
 
+TEST(Samples, AGapCountsOnceThoughAFileInItHasPowerAlone) {
+  const Sample both{.util = 50, .power = 100};
+  const auto from = [](double start_s, const Samples& readings) {
+    Samples samples = every_ten_seconds(readings);
+    for (Sample& sample : samples) sample.time_s += start_s;
+    return samples;
+  };
+  const Sample power{.power = 100};
+  const Sample late_power{.time_s = 500, .power = 100};
+  EXPECT_EQ(read({from(1000, {both, both, both}), from(30, {power, power, power, late_power}),
+                  from(0, {both, both, both})})
+                .gaps,
+            1);
+}
+
 TEST(Samples, AJobsEdgeCutsAStepInTwo) {
   const Telemetry telemetry =
       read({every_ten_seconds({{.util = 50, .power = 100}, {.util = 50, .power = 200}})},

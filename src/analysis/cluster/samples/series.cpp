@@ -36,20 +36,21 @@ bool is_empty(const Piece& piece) {
 }
 
 /// The later trace's first reading, if it follows the earlier one's last without a gap.
-const Trace::Reading* continuation(const Trace& earlier, const Trace& later, std::int64_t step_ms,
-                                   Telemetry* counts_gaps) {
+const Trace::Reading* continuation(Trace& earlier, const Trace& later, std::int64_t step_ms,
+                                   bool counts_gaps) {
   if (!earlier.last || !later.first) return nullptr;
   const std::int64_t known_ms = std::max(earlier.longest_step_ms, later.longest_step_ms);
   if (later.first->time_ms - earlier.last->time_ms <=
       (known_ms > 0 ? known_ms : kStepsInGap * step_ms))
     return &*later.first;
-  if (counts_gaps != nullptr) ++counts_gaps->gaps;
+  if (counts_gaps) ++earlier.gaps;
   return nullptr;
 }
 
 void extend(Trace& earlier, const Trace& later) {
   if (!earlier.first) earlier.first = later.first;
   if (later.last) earlier.last = later.last;
+  earlier.gaps += later.gaps;
   if (later.longest_step_ms > 0) earlier.longest_step_ms = later.longest_step_ms;
 }
 
@@ -182,15 +183,18 @@ void Series::append(Series later, SeriesContext& context) {
 }
 
 void Series::bridge(const Series& later, SeriesContext& context) {
-  Telemetry* const counts_gaps = pieces_.back().counts ? &context.telemetry : nullptr;
+  const bool counts_gaps = pieces_.back().counts;
   if (const auto* next = continuation(util_, later.util_, step_ms_, counts_gaps))
     hold(*util_.last, next->time_ms, context);
-  if (const auto* next =
-          continuation(power_, later.power_, step_ms_, util_.last ? nullptr : counts_gaps)) {
+  if (const auto* next = continuation(power_, later.power_, step_ms_, counts_gaps))
     meter(*power_.last, *next, context);
-  }
-  if (const auto* next = continuation(counter_, later.counter_, step_ms_, nullptr))
+  if (const auto* next = continuation(counter_, later.counter_, step_ms_, counts_gaps))
     count_up(*counter_.last, *next, context);
+}
+
+std::int64_t Series::gaps() const {
+  if (util_.last) return util_.gaps;
+  return power_.last ? power_.gaps : counter_.gaps;
 }
 
 std::vector<Stretch> Series::stretches() const {

@@ -65,6 +65,7 @@ struct Trace {
   std::optional<Reading> last;
   /// A longer step is a gap. 0 while no usual step is known.
   std::int64_t longest_step_ms = 0;
+  std::int64_t gaps = 0;
 };
 
 /// Sums up samples of one device that come in rising time.
@@ -80,6 +81,8 @@ class Series {
   [[nodiscard]] std::int64_t last_ms() const { return pieces_.back().end_ms; }
   /// The usual step between samples; 0 if there is only one.
   [[nodiscard]] std::int64_t step_ms() const { return step_ms_; }
+  /// In utilisation or, with none at all, in power or else the counter.
+  [[nodiscard]] std::int64_t gaps() const;
   void shrink() { pieces_.shrink_to_fit(); }
   [[nodiscard]] std::vector<Stretch> stretches() const;
 

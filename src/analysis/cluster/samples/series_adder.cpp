@@ -227,7 +227,7 @@ class Series::Adder {
   /// tight, it gets those up to the next of `stops` at once. With no `stops` they come one by one.
   template <typename Value, typename Cross, typename Within>
   void for_each_step(const Slice& slice, std::span<const Value> column, const Stops* stops,
-                     Trace& trace, bool counts_gaps, const Cross& cross, const Within& within) {
+                     Trace& trace, const Cross& cross, const Within& within) {
     const auto next_valid = [&](std::size_t row) {
       while (row < slice.end && column[row] < 0) ++row;
       return row;
@@ -258,7 +258,7 @@ class Series::Adder {
       }
     }
     trace.last = reading_at(column, row);
-    if (counts_gaps && slice.piece.counts) context_.telemetry.gaps += gaps;
+    if (slice.piece.counts) trace.gaps += gaps;
   }
 
   template <typename Value>
@@ -278,7 +278,7 @@ class Series::Adder {
       run_ms = 0;
     };
     for_each_step(
-        slice, util_, &util_stops_, series_.util_, true,
+        slice, util_, &util_stops_, series_.util_,
         [&](const Trace::Reading& from, const Trace::Reading& to) {
           series_.hold(from, to.time_ms, context_);
         },
@@ -294,7 +294,7 @@ class Series::Adder {
     std::array<std::int64_t, kActivityCount> energy{};
     std::int64_t metered_ms = 0;
     for_each_step(
-        slice, power_, &power_stops_, series_.power_, util_.empty(),
+        slice, power_, &power_stops_, series_.power_,
         [&](const Trace::Reading& from, const Trace::Reading& to) {
           series_.meter(from, to, context_);
         },
@@ -326,7 +326,7 @@ class Series::Adder {
       series_.count_up(from, to, context_);
     };
     const auto counter_mj = window_.counter_mj();
-    for_each_step(slice, counter_mj, nullptr, series_.counter_, util_.empty(), count_up,
+    for_each_step(slice, counter_mj, nullptr, series_.counter_, count_up,
                   [&](std::size_t from, std::size_t to) {
                     count_up(reading_at(counter_mj, from), reading_at(counter_mj, to));
                   });

@@ -93,6 +93,7 @@ void Track::finish() {
   }
   Device& device = context_.device;
   device.stretches = whole.stretches();
+  context_.telemetry.gaps += whole.gaps();
   std::ranges::sort(steps_ms);
   if (!device.has_times) {
     for (Stretch& stretch : device.stretches) stretch.period = stretch.sampled = {};
