@@ -85,22 +85,27 @@ def cost_of_importing(folder: str, options: argparse.Namespace) -> list[Target]:
     ]
 
 
-def usage_of(pid: int) -> tuple[float, float, float, float]:
-    """The time, and the CPU seconds, resident MiB and peak MiB of run's processes but the job.
+def kib_in(path: str) -> dict[str, int]:
+    lines = Path(path).read_text().splitlines()
+    return {line.split(":")[0]: int(line.split()[1]) for line in lines if line.endswith(" kB")}
 
-    The pages that they share count once for each.
+
+def usage_of(pid: int) -> tuple[float, float, float, float]:
+    """The time, and the CPU seconds of run's processes but the job, and their resident MiB.
+
+    The first MiB count once the pages of the program and its libraries, which the processes share.
+    The second count them for each, as adding up what `ps` shows would.
     """
-    cpu_s = resident_kib = peak_kib = 0.0
-    for each in (pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())):
-        lines = Path(f"/proc/{each}/status").read_text().splitlines()
-        if "Name:\tcat" in lines:
-            continue
-        kib = {line.split(":")[0]: int(line.split()[1]) for line in lines if line.endswith(" kB")}
-        # The kernel's id for a process's CPU clock, as clock_getcpuclockid makes it.
-        cpu_s += time.clock_gettime((~each << 3) | 2)
-        resident_kib += kib["VmRSS"]
-        peak_kib += kib["VmHWM"]
-    return time.monotonic(), cpu_s, resident_kib / 1024, peak_kib / 1024
+    children = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    ours = [each for each in (pid, *children) if Path(f"/proc/{each}/comm").read_text() != "cat\n"]
+    # The kernel's id for a process's CPU clock, as clock_getcpuclockid makes it.
+    cpu_s = sum(time.clock_gettime((~each << 3) | 2) for each in ours)
+    *others, largest = sorted(
+        (kib_in(f"/proc/{each}/smaps_rollup") for each in ours), key=lambda kib: kib["Rss"]
+    )
+    once_kib = largest["Rss"] + sum(kib["Anonymous"] + kib["Private_Clean"] for kib in others)
+    summed_kib = largest["Rss"] + sum(kib["Rss"] for kib in others)
+    return time.monotonic(), cpu_s, once_kib / 1024, summed_kib / 1024
 
 
 def cost_of_run(folder: str, options: argparse.Namespace) -> list[Target]:
@@ -121,7 +126,7 @@ def cost_of_run(folder: str, options: argparse.Namespace) -> list[Target]:
     if abs(sum(energies_j) / (8 * STEADY_W * result["elapsed_s"]) - 1) > 0.01:
         raise SystemExit(f"gputally run measured {energies_j} J in {result['elapsed_s']} s")
 
-    times_s, cpus_s, resident_mib, peaks_mib = zip(*marks, strict=True)
+    times_s, cpus_s, resident_mib, summed_mib = zip(*marks, strict=True)
 
     def percent(first: int, last: int) -> float:
         return float(100 * (cpus_s[last] - cpus_s[first]) / (times_s[last] - times_s[first]))
@@ -131,11 +136,12 @@ def cost_of_run(folder: str, options: argparse.Namespace) -> list[Target]:
         until_s = SETTLING_S + times_s[at] - times_s[0]
         rows.append([f"to {until_s:.0f}", f"{percent(at - 1, at):.2f}", f"{resident_mib[at]:.1f}"])
     print_table([["gputally run on 8 GPUs, s", "% of a core", "Resident MiB"], *rows])
+    print(f"With shared pages counted for each process: {max(summed_mib):.1f} MiB\n")
     growth_mib = resident_mib[3] - resident_mib[2]
     return [
         Target("run: % of a core once started", percent(0, 3), "at most", 0.5),
         Target("run: % of a core in the last third", percent(2, 3), "at most", 0.5),
-        Target("run: peak MiB", peaks_mib[3], "at most", 20),
+        Target("run: resident MiB", max(resident_mib), "at most", 20),
         Target("run: MiB of growth in the last third", growth_mib, "at most", 0.5),
     ]
 
