@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from runs import WAITS, rank_env, wait_until, warnings
+from standin import amd_smi
 from standin.nvml import Gpu
 
 
@@ -83,6 +84,37 @@ def test_slices_of_one_gpu_add_up_once_each(step, nvidia, gputally, tmp_path):
     assert gpu["mean_power_w"] == pytest.approx(160, rel=0.25)
     recorded_j = gputally.report(tmp_path / "rec")["telemetry"]["energy_j"]
     assert recorded_j == pytest.approx(gpu["energy_j"], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "told_by", ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "flag", "cgroup"]
+)
+def test_ranks_on_the_two_dies_of_one_gpu_add_up(start, gputally, tmp_path, told_by):
+    runs = []
+    for rank in range(2):
+        dies = amd_smi.mi250(500)
+        dies[1 - rank].is_allowed = told_by != "cgroup"
+        env = amd_smi.machine(tmp_path / f"root{rank}", *dies) | rank_env(rank, 2)
+        env |= {told_by: str(rank)} if told_by.isupper() else {}
+        flags = ["--gpus", rank] if told_by == "flag" else []
+        runs.append(start("--record", "rec", *flags, *WAITS, env=env).ready())
+    end_all(runs)
+    [gpu] = runs[0].summary["gpus"]
+    assert (gpu["share"], gpu["mean_power_w"]) == (1, pytest.approx(500, rel=0.25))
+    recorded_j = gputally.report(tmp_path / "rec")["telemetry"]["energy_j"]
+    assert recorded_j == pytest.approx(gpu["energy_j"], rel=0.05)
+
+
+@pytest.mark.parametrize("visible", [["0,1", "1"], ["1", "0,1"]])
+def test_a_die_adds_nothing_to_its_whole_gpu(start, tmp_path, visible):
+    env = amd_smi.machine(tmp_path / "root", *amd_smi.mi250(500))
+    runs = [
+        start(*WAITS, env=env | rank_env(rank, 2, ROCR_VISIBLE_DEVICES=dies)).ready()
+        for rank, dies in enumerate(visible)
+    ]
+    end_all(runs)
+    [gpu] = runs[0].summary["gpus"]
+    assert (gpu["share"], gpu["mean_power_w"]) == (1, pytest.approx(500, rel=0.1))
 
 
 def test_a_rank_leaves_without_waiting_and_the_last_tells_all(step, nvidia):

@@ -21,10 +21,13 @@ Period hull_of(Period a, Period b) {
 }
 
 /// Two uses of one device add up if they are of other slices or other times. What does not add up
-/// is taken from the longer.
+/// is taken from the whole device, or else from the longer.
 void absorb(DeviceUse& use, DeviceUse other) {
-  if (other.measured_s > use.measured_s) std::swap(use, other);
-  const bool is_other_slice = use.slices != other.slices;
+  const auto weight_of = [](const DeviceUse& one) {
+    return std::pair(one.slices.empty(), one.measured_s);
+  };
+  if (weight_of(other) > weight_of(use)) std::swap(use, other);
+  const bool is_other_slice = !use.slices.empty() && use.slices != other.slices;
   if (!is_other_slice && overlap(use.period, other.period)) return;
   for (const auto figure :
        {&DeviceUse::energy_j, &DeviceUse::uncertainty_j, &DeviceUse::cost, &DeviceUse::carbon_g})

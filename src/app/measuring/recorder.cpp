@@ -10,12 +10,14 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "app/measuring/appended_file.hpp"
 #include "app/measuring/row_maker.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "device/system_root.hpp"
 #include "launch/background.hpp"
 #include "meter/process_locks.hpp"
 #include "meter/sampler.hpp"
@@ -70,8 +72,15 @@ recording::Source source_of(const DeviceInfo& device, const RecordingRequest& re
 
 }  // namespace
 
-std::string visible_slices() {
-  const std::string visible = environment_variable("CUDA_VISIBLE_DEVICES").value_or("");
+std::string visible_slices(const DeviceSelection& selection) {
+  std::string visible = fmt::to_string(fmt::join(selection.gpus.value_or(std::vector<int>{}), ","));
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                           "GPU_DEVICE_ORDINAL"})
+    visible += ';' + environment_variable(name).value_or("");
+  // Each rank that a cgroup confines to one of AMD's dies knows that die as number 0.
+  for (const auto& file : device::list_system_folder(device::system_path("/dev/dri"), "renderD")) {
+    if (access(file.c_str(), R_OK | W_OK) == 0) visible += file.filename();
+  }
   // A digest, because the environment is never stored.
   std::uint32_t fnv = 2'166'136'261;
   for (const char c : visible) fnv = (fnv ^ static_cast<unsigned char>(c)) * 16'777'619;

@@ -12,7 +12,7 @@
 namespace gputally {
 
 /// What tells this process's parts of a GPU from another's.
-std::string visible_slices();
+std::string visible_slices(const DeviceSelection& selection = {});
 
 struct RecordingRequest {
   std::string folder;

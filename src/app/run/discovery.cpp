@@ -68,7 +68,9 @@ device::Found lost_in_crash() {
 }
 
 Arrival arrival_of(const Run& run, const device::Found& found) {
-  Arrival arrival{.rank = run.rank(), .slices = visible_slices(), .warnings = found.warnings};
+  Arrival arrival{.rank = run.rank(),
+                  .slices = visible_slices(run.request.measuring.meter.devices),
+                  .warnings = found.warnings};
   for (const auto& device : found.devices) arrival.devices.push_back(device->info);
   return arrival;
 }

@@ -77,6 +77,7 @@ NodeHost::Rank& NodeHost::add_rank(const Arrival& arrival, Link waiter) {
 std::vector<DeviceInfo> NodeHost::claim(const Arrival& arrival) {
   std::vector<DeviceInfo> unclaimed;
   for (const DeviceInfo& device : arrival.devices) {
+    if (claims_.contains(device.uuid)) continue;
     if (claims_.insert(device.uuid + (device.share < 1 ? arrival.slices : "")).second)
       unclaimed.push_back(device);
   }

@@ -111,7 +111,8 @@ class Watch {
     if (!request_.record_folder.empty()) {
       recorder_.emplace(meter_, RecordingRequest{.folder = request_.record_folder,
                                                  .job = plan_.job,
-                                                 .interval_s = request_.meter.interval_s});
+                                                 .interval_s = request_.meter.interval_s,
+                                                 .slices = visible_slices(request_.meter.devices)});
       outlets_.push_back("Recording to " + recorder_->path());
     }
     if (plan_.is_live) outlets_.emplace_back("q quits");
