@@ -125,6 +125,29 @@ def test_a_rank_leaves_without_waiting_and_the_last_tells_all(step, nvidia):
     assert other.summary["exit_code"] == 9
 
 
+def test_a_ranks_next_run_is_no_part_of_the_last(start, nvidia, tmp_path):
+    driver = nvidia(Gpu())
+
+    def begin(rank, page):
+        env = driver.env | rank_env(rank, 2, CUDA_VISIBLE_DEVICES=0)
+        return start("--html", page, *WAITS, env=env).ready()
+
+    quick, slow = begin(0, "a.html"), begin(1, "a.html")
+    quick.end().wait()
+    quick = begin(0, "b.html")
+    assert [rank["exit_code"] for rank in slow.end(3).wait(3).summary["ranks"]] == [0, 3]
+    slow = begin(1, "b.html")
+    quick.end(4).wait(4)
+    assert [rank["exit_code"] for rank in slow.end(5).wait(5).summary["ranks"]] == [4, 5]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.html", "b.html", "summary.json"]
+
+
+def test_a_file_that_only_some_ranks_name_is_not_dropped_in_silence(start):
+    runs = [start("--html", f"{n}.html", *WAITS, env=rank_env(n, 2)).ready() for n in range(2)]
+    end_all(runs)
+    assert "outputs-differ" in warnings(runs[0].summary)
+
+
 def test_nodes_merge_into_one_summary(step, nvidia, tmp_path):
     drivers = [nvidia(Gpu(power_w=w)) for w in (150, 250, 350)]
     runs = step(drivers, ["0"] * 6, "--units", 1000, "--price-per-kwh", 2)

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "app/measuring/recorder.hpp"
+#include "base/text.hpp"
 #include "device/find_devices.hpp"
 #include "launch/background.hpp"
 #include "meter/process_locks.hpp"
@@ -67,10 +68,16 @@ device::Found lost_in_crash() {
            "`gputally doctor` tries the drivers. A recording holds the readings until then."});
 }
 
+std::vector<std::string> outputs_of(const RunRequest& request) {
+  return {to_clean_utf8(request.summary_path), to_clean_utf8(request.html_path),
+          to_clean_utf8(request.record_folder)};
+}
+
 Arrival arrival_of(const Run& run, const device::Found& found) {
   Arrival arrival{.rank = run.rank(),
                   .slices = visible_slices(run.request.measuring.meter.devices),
-                  .warnings = found.warnings};
+                  .warnings = found.warnings,
+                  .outputs = outputs_of(run.request)};
   for (const auto& device : found.devices) arrival.devices.push_back(device->info);
   return arrival;
 }

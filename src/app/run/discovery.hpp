@@ -23,6 +23,9 @@ device::Found find_node_devices(const Run& run);
 /// No devices, and why.
 device::Found lost_in_crash();
 
+/// The files and folders that it asks for.
+std::vector<std::string> outputs_of(const RunRequest& request);
+
 Arrival arrival_of(const Run& run, const device::Found& found);
 
 DeviceList take_devices(device::Found& found, const std::vector<std::string>& uuids);

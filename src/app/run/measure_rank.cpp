@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "app/run/discovery.hpp"
@@ -26,6 +27,8 @@ constexpr int kMeetingAttempts = 100;
 constexpr std::chrono::milliseconds kMeetingPause{10};
 /// The host admits one rank at a time, and a slow driver can hold up each.
 constexpr double kAdmissionS = 30;
+/// A rank can begin its next run while others are still in the last, which keeps its own host.
+constexpr int kHostsAtOnce = 8;
 
 void sample_for_host(const Run& run, const Link& host, Gauge& gauge) {
   SiteKnowledge site(run.request, SiteKnowledge::Needs::kThresholds);
@@ -36,9 +39,8 @@ void sample_for_host(const Run& run, const Link& host, Gauge& gauge) {
   host.send(encode(gauge.finish(job, site.thresholds())));
 }
 
-/// False if no host admitted it.
-bool visit(const Run& run, const std::string& meeting, Link& waiter, device::Found& found) {
-  const Link host = MeetingPoint::visit(meeting);
+/// False if the host did not admit it.
+bool visit(const Run& run, const Link& host, Link& waiter, device::Found& found) {
   const Arrival arrival = arrival_of(run, found);
   host.send(encode(arrival), &waiter);
   const auto reply = host.receive(kAdmissionS);
@@ -54,6 +56,25 @@ bool visit(const Run& run, const std::string& meeting, Link& waiter, device::Fou
   return true;
 }
 
+/// Returns only if this process is to be a host.
+MeetingPoint visit_or_host(const Run& run, const launch::SlurmJob& job, Link& waiter,
+                           device::Found& found) {
+  for (int attempt = 0; attempt < kMeetingAttempts; ++attempt) {
+    std::string vacant;
+    for (int place = 0; place < kHostsAtOnce; ++place) {
+      const std::string meeting = fmt::format("{}/{}/{}", job.step_key(), run.node, place);
+      const Link host = MeetingPoint::visit(meeting);
+      // Destructors would call the driver.
+      if (host && visit(run, host, waiter, found)) std::_Exit(EXIT_SUCCESS);
+      if (!host && vacant.empty()) vacant = meeting;
+    }
+    if (vacant.empty()) break;
+    if (MeetingPoint point = MeetingPoint::host(vacant)) return point;
+    std::this_thread::sleep_for(kMeetingPause);
+  }
+  return {};
+}
+
 }  // namespace
 
 void measure_rank(const Run& run, Link waiter, Devices devices) {
@@ -63,16 +84,7 @@ void measure_rank(const Run& run, Link waiter, Devices devices) {
   device::Found found = devices == Devices::kFind ? find_own_devices(run, waiter) : lost_in_crash();
 
   MeetingPoint point;
-  if (run.job && run.shares_its_node()) {
-    const std::string meeting = run.job->step_key() + '/' + run.node;
-    for (int attempt = 0; attempt < kMeetingAttempts; ++attempt) {
-      point = MeetingPoint::host(meeting);
-      if (point) break;
-      // Destructors would call the driver.
-      if (visit(run, meeting, waiter, found)) std::_Exit(EXIT_SUCCESS);
-      std::this_thread::sleep_for(kMeetingPause);
-    }
-  }
+  if (run.job && run.shares_its_node()) point = visit_or_host(run, *run.job, waiter, found);
   NodeHost host(run, std::move(point));
   host.serve(std::move(waiter), std::move(found));
   std::_Exit(EXIT_SUCCESS);

@@ -89,7 +89,15 @@ void NodeHost::admit(Link visitor) {
   const auto message = visitor.receive(kArrivalS, &waiter);
   if (!message || !waiter) return;
   const auto arrival = decode<Arrival>(*message);
+  // That is the rank's next run, which is no part of this one.
+  if (std::ranges::find(ranks_, arrival.rank, &Rank::number) != ranks_.end()) return;
   Rank& rank = add_rank(arrival, std::move(waiter));
+  if (arrival.outputs != outputs_of(run_.request)) {
+    notices_.push_back(
+        notice_of({.id = "outputs-differ",
+                   .text = "The ranks name different files, and only one rank's were written.",
+                   .remedy = "They hold every rank's figures. Give all ranks the same names."}));
+  }
 
   DeviceList reached;
   // A cgroup can hide a GPU from us, and only a slice's holder sees the slice's own readings.

@@ -52,7 +52,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobUse, period, ranks, devices, notices, loca
 
 namespace run {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, rank, devices, slices, warnings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, rank, devices, slices, warnings, outputs)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {

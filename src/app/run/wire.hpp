@@ -17,6 +17,8 @@ struct Arrival {
   std::vector<DeviceInfo> devices;
   std::string slices;
   std::vector<Warning> warnings;
+  /// From `outputs_of`.
+  std::vector<std::string> outputs;
 };
 
 /// `Message` is an `Arrival`, a `job::JobUse` or a list of texts.
