@@ -129,6 +129,29 @@ def test_a_stale_or_garbled_count_is_not_used(start, save, content, age_s):
     assert "work-uncounted" in warnings(summary)
 
 
+def test_a_job_that_failed_has_not_done_the_work_that_was_planned(start, nvidia):
+    run = start("--units", 500, "sh", "-c", "sleep 0.2; exit 1", env=nvidia(Gpu()).env).wait(1)
+    assert run.summary["work"]["gpu_j_per_unit"] is None
+    assert "work-uncounted" in warnings(run.summary)
+
+
+def test_a_gpu_that_does_not_open_leaves_the_figures_incomplete(start, nvidia):
+    driver = nvidia(Gpu(), Gpu(lost_at_s=0))
+    summary = start("--units", 500, "sleep", 0.2, env=driver.env).wait().summary
+    assert "gpu-unopened" in warnings(summary)
+    assert (summary["complete"], summary["work"]["gpu_j_per_unit"]) == (False, None)
+
+
+def test_a_gpu_that_drops_out_is_not_said_never_to_have_worked(start, nvidia):
+    driver = nvidia(Gpu(power_w=IDLE))
+    run = start(*WAITS, env=driver.env).ready()
+    time.sleep(2.5)
+    driver.trigger(0, "lost")
+    time.sleep(1)
+    assert ids(run.end().wait().summary["findings"]) == []
+    assert "idle throughout" not in run.words
+
+
 def test_tokens_come_from_an_inference_servers_counter(start, nvidia):
     tokens = [1000]
     scraped = threading.Semaphore(0)

@@ -38,9 +38,12 @@ struct Case {
 /// The GPUs that meet a rule, and the seconds of theirs that it claims.
 class Culprits {
  public:
-  Culprits(const Case& of, const std::function<Maybe<>(const Behaviour&)>& claim_s) {
+  Culprits(const Case& of, const std::function<Maybe<>(const Behaviour&)>& claim_s)
+      : Culprits(of, [&](const DeviceUse& gpu) { return claim_s(gpu.behaviour); }) {}
+
+  Culprits(const Case& of, const std::function<Maybe<>(const DeviceUse&)>& claim_s) {
     for (const DeviceUse& device : of.use.devices) {
-      const Maybe<> own_s = device.is_gpu() ? claim_s(device.behaviour) : Maybe<>{};
+      const Maybe<> own_s = device.is_gpu() ? claim_s(device) : Maybe<>{};
       all_gpus_ += device.is_gpu() ? 1 : 0;
       if (!(own_s > 0.0)) continue;
       gpus_.push_back(&device);
@@ -102,8 +105,10 @@ Culprits with_long(const Case& of, double TimeSplit::* part) {
 }
 
 std::optional<Finding> unused_gpus(const Case& of) {
-  const Culprits unused(of, [](const Behaviour& gpu) {
-    return gpu.split.active_s() == 0 && gpu.split.idle_s() >= kShortestS ? gpu.split.idle_s() : 0;
+  const Culprits unused(of, [](const DeviceUse& gpu) {
+    const TimeSplit& split = gpu.behaviour.split;
+    const bool is_unused = gpu.was_watched() && split.active_s() == 0;
+    return is_unused && split.idle_s() >= kShortestS ? split.idle_s() : 0;
   });
   if (unused.count() == 0) return std::nullopt;
   if (unused.others() == 0) {

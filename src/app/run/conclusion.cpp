@@ -84,6 +84,13 @@ class Teller {
  private:
   Maybe<> units_of(job::JobUse& use) const {
     const std::string& path = run_.request.units_path;
+    if (run_.request.units && job::exit_code_of(use) != 0) {
+      use.notices.push_back(notice_of(
+          {.id = "work-uncounted",
+           .text = "The job failed, so it may have done less than --units says.",
+           .remedy = "With --units-file, the job itself tells how far it has come."}));
+      return {};
+    }
     if (path.empty()) return run_.request.units.or_else(use.local_units).or_else(use.shared_units);
     try {
       return within(kFileS, path,

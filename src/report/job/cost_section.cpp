@@ -80,10 +80,14 @@ Section cost_section(const JobUse& use, const JobSubject& subject) {
 Section work_section(const JobUse& use, const JobSubject& subject) {
   const std::string& unit = subject.unit_name;
   const Maybe<> energy_j = total_of(use, DeviceKind::kGpu, &DeviceUse::energy_j);
-  const Maybe<> per_unit_j = energy_j / subject.units;
+  // The count is of the whole job, and a part of its energy over that would look too good.
+  const Maybe<> units = is_complete(use, subject) ? subject.units : Maybe<>{};
+  const Maybe<> per_unit_j = energy_j / units;
   std::string reason =
       subject.units ? "The count of work is 0." : "No work was counted; see --units.";
-  if (subject.units > 0.0) reason = why_no_gpu_energy(use);
+  if (subject.units > 0.0)
+    reason =
+        energy_j ? "Some of the job's GPUs may not be in the figures." : why_no_gpu_energy(use);
   Section section{
       .key = "work",
       .title = "Energy for each unit of work",
@@ -104,7 +108,7 @@ Section work_section(const JobUse& use, const JobSubject& subject) {
           headline({.key = "work.gpu_j_per_unit_above_idle",
                     .label = fmt::format("Per {}, above idle", unit),
                     .unit = kJoules,
-                    .value = gpu_energy_above_idle_j(use) / subject.units,
+                    .value = gpu_energy_above_idle_j(use) / units,
                     .note = "Less what the GPUs would have drawn idle."},
                    per_unit_j ? "A GPU was never seen idle; give --idle-power." : reason)}};
   return section;

@@ -23,6 +23,10 @@ using enum Unit;
 
 constexpr std::size_t kTitleBytes = 80;
 constexpr std::size_t kNamesShown = 8;
+/// These mean that the job may have had devices which are not even listed.
+constexpr auto kNoticesOfHiddenDevices = std::to_array<std::string_view>(
+    {"nodes-unmeasured", "devices-unmeasured", "measuring-died", "driver-hung", "driver-unusable",
+     "gpu-unopened", "amd-library-absent", "amd-init-failed", "amd-abi-unknown"});
 
 auto gpus_of(const JobUse& use) { return use.devices | std::views::filter(&DeviceUse::is_gpu); }
 
@@ -39,15 +43,6 @@ std::vector<std::string> missing_ranks(const JobUse& use, const JobSubject& subj
       missing.push_back(std::to_string(rank));
   }
   return missing;
-}
-
-/// These notices mean that the job may have had devices which are not even listed.
-bool is_complete(const JobUse& use, const JobSubject& subject) {
-  const auto hides_devices = [](const Notice& notice) {
-    return notice.id == "nodes-unmeasured" || notice.id == "devices-unmeasured" ||
-           notice.id == "measuring-died" || notice.id == "driver-hung";
-  };
-  return missing_ranks(use, subject).empty() && std::ranges::none_of(use.notices, hides_devices);
 }
 
 void add_rank_notices(const JobUse& use, const JobSubject& subject, std::vector<Notice>& notices) {
@@ -116,6 +111,7 @@ std::vector<std::string> answer_of(const JobUse& use) {
                               : fmt::format("It ran for {} on {}. {}", time, counted(gpus, "GPU"),
                                             why_no_gpu_energy(use))};
   const TimeSplit split = gpu_time_split(use);
+  if (!std::ranges::all_of(gpus_of(use), &DeviceUse::was_watched)) return answer;
   if (split.observed_s() == 0) return answer;
   const auto share_of = [&](double part_s) { return readable_share(part_s / split.observed_s()); };
   const char* subject = gpus == 1 ? "It was" : "They were";
@@ -247,6 +243,13 @@ Section totals_section(const JobUse& use) {
 }
 
 }  // namespace
+
+bool is_complete(const JobUse& use, const JobSubject& subject) {
+  const auto hides_devices = [](const Notice& notice) {
+    return std::ranges::count(kNoticesOfHiddenDevices, notice.id) > 0;
+  };
+  return missing_ranks(use, subject).empty() && std::ranges::none_of(use.notices, hides_devices);
+}
 
 const char* why_no_gpu_energy(const JobUse& use) {
   return gpus_of(use).empty() ? "No GPU was found."
