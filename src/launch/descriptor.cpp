@@ -1,6 +1,7 @@
 #include "launch/descriptor.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <filesystem>
 #include <numeric>
@@ -39,6 +40,24 @@ Descriptor::Descriptor(int number) : number_(number) {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (!path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/")) return std::nullopt;
+  return static_cast<int>(parse_digits(path.substr(path.rfind('/') + 1)).value_or(-1));
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) bytes.remove_prefix(written);
+    // The job may have left a stream that it shares with us non-blocking.
+    pollfd stream{.fd = descriptor, .events = POLLOUT};
+    if (written < 0 && (errno != EAGAIN || poll(&stream, 1, -1) < 0)) return false;
+  }
+  return true;
 }
 
 void close_descriptors_but(const std::vector<int>& kept) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,6 +26,12 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+/// The one that a path stands for, as do `-`, `/dev/stderr` and the shell's `>(...)`.
+std::optional<int> descriptor_named(std::string_view path);
+
+/// False, with `errno` set, if not all of it was written.
+bool write_all(int descriptor, std::string_view bytes);
 
 /// Lets go of what the process inherited, so that it holds no pipe or lock open on the job's
 /// behalf. A standard stream becomes /dev/null.

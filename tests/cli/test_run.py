@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import subprocess
 import threading
 import time
 
@@ -183,6 +184,15 @@ def test_tokens_come_from_an_inference_servers_counter(start, nvidia):
 def test_quiet_leaves_only_warnings_and_a_dash_is_standard_output(gputally):
     done = gputally.run("run", "-q", "--simulate", 1, "--summary", "-", "true")
     assert (json.loads(done.stdout)["exit_code"], done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("stream", ["/dev/stderr", "/dev/fd/1", "/proc/self/fd/2"])
+def test_a_summary_on_a_stream_leaves_the_jobs_log_in_place(gputally, tmp_path, stream):
+    line = [gputally.binary, "run", "-q", "--simulate=1", "--summary", stream, "echo", "epoch 1"]
+    with (tmp_path / "log").open("w") as log:
+        subprocess.run(line, stdout=log, stderr=log, env=gputally.env, check=True)
+    first, summary = (tmp_path / "log").read_text().split("\n", 1)
+    assert (first, json.loads(summary)["exit_code"]) == ("epoch 1", 0)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 #include "app/run/conclusion.hpp"
 
+#include <cerrno>
 #include <exception>
 #include <filesystem>
 #include <functional>
+#include <system_error>
 #include <utility>
 
 #include <fmt/format.h>
@@ -12,6 +14,7 @@
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "launch/background.hpp"
+#include "launch/descriptor.hpp"
 #include "report/job/job_report.hpp"
 
 namespace gputally::run {
@@ -38,6 +41,16 @@ Notice failure(const char* id, std::string_view what, const std::exception& erro
   return notice_of({.id = id,
                     .text = fmt::format("{}: {}.", what, to_clean_utf8(error.what())),
                     .remedy = known == nullptr ? "" : known->remedy()});
+}
+
+/// A stream may lead to the job's log, which must be added to and not replaced.
+void write_output(const std::string& path, std::string_view bytes) {
+  const auto stream = launch::descriptor_named(path);
+  if (!stream) {
+    write_file(path, bytes);
+  } else if (!launch::write_all(*stream, bytes)) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path);
+  }
 }
 
 /// Turns a use into the outputs. It is copied to a thread that may outlive its caller.
@@ -85,10 +98,10 @@ class Teller {
   Maybe<> units_of(job::JobUse& use) const {
     const std::string& path = run_.request.units_path;
     if (run_.request.units && job::exit_code_of(use) != 0) {
-      use.notices.push_back(notice_of(
-          {.id = "work-uncounted",
-           .text = "The job failed, so it may have done less than --units says.",
-           .remedy = "With --units-file, the job itself tells how far it has come."}));
+      use.notices.push_back(
+          notice_of({.id = "work-uncounted",
+                     .text = "The job failed, so it may have done less than --units says.",
+                     .remedy = "With --units-file, the job itself tells how far it has come."}));
       return {};
     }
     if (path.empty()) return run_.request.units.or_else(use.local_units).or_else(use.shared_units);
@@ -105,7 +118,7 @@ class Teller {
                     Document& document) {
     if (path.empty()) return;
     try {
-      within(kFileS, path, [path, bytes = render(document)] { write_file(path, bytes); });
+      within(kFileS, path, [path, bytes = render(document)] { write_output(path, bytes); });
     } catch (const std::exception& error) {
       document.notices.push_back(failure("output-unwritten", "An output is missing", error));
     }
@@ -119,7 +132,7 @@ class Teller {
 /// Where the user has asked for output is the best guess at a folder that all the nodes share.
 fs::path shared_folder(const RunRequest& request) {
   for (const std::string& path : {request.summary_path, request.html_path}) {
-    if (!path.empty() && !path.starts_with("/dev/") && !path.starts_with("/proc/"))
+    if (!path.empty() && !path.starts_with("/dev/") && !launch::descriptor_named(path))
       return fs::path(path).parent_path();
   }
   return request.record_folder;

@@ -38,16 +38,11 @@ void tell(std::string_view text) {
   }
 }
 
-/// Those that an output's path names, as `-` and the shell's `>(...)` do.
 std::vector<int> descriptors_of_outputs(const RunRequest& request) {
   std::vector<int> numbers;
   for (const std::string_view path :
        {std::string_view(request.summary_path), std::string_view(request.html_path)}) {
-    if (path == "-" || path == "/dev/stdout") numbers.push_back(STDOUT_FILENO);
-    if (path == "/dev/stderr") numbers.push_back(STDERR_FILENO);
-    if (!path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/")) continue;
-    numbers.push_back(
-        static_cast<int>(parse_digits(path.substr(path.rfind('/') + 1)).value_or(-1)));
+    if (const auto number = launch::descriptor_named(path)) numbers.push_back(*number);
   }
   return numbers;
 }
