@@ -1,8 +1,10 @@
 #include "launch/launcher_line.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -23,6 +25,7 @@ constexpr std::string_view kLoneOptions =
     "use-min-nodes verbose x11 ";
 /// These start something else, which is what belongs after `gputally run`.
 constexpr std::string_view kOtherLaunchers = " mpirun mpiexec sh bash zsh ";
+constexpr std::string_view kNodeCountOptions = " --nnodes --num_machines --num-machines ";
 
 bool is_listed(std::string_view list, std::string_view word) {
   return contains(list, fmt::format(" {} ", word));
@@ -66,20 +69,53 @@ std::string better_line(Words flags, Words command) {
                      command.empty() ? "PROGRAM" : trim(quoted(command)));
 }
 
+/// What torchrun or Accelerate is told. Of a range such as `2:4`, the least.
+std::int64_t nodes_asked_for(Words command) {
+  for (std::size_t at = 1; at < command.size(); ++at) {
+    std::string_view value = command[at];
+    if (!is_listed(kNodeCountOptions, take_until(value, '='))) continue;
+    if (value.empty() && at + 1 < command.size()) value = command[at + 1];
+    return parse_digits(take_until(value, ':')).value_or(1);
+  }
+  return 1;
+}
+
+Notice unmeasured(std::string text, std::string remedy, std::string line) {
+  return {.id = "nodes-unmeasured",
+          .level = Notice::Level::kWarning,
+          .text = std::move(text),
+          .remedy = std::move(remedy),
+          .command = std::move(line)};
+}
+
 }  // namespace
 
 std::optional<Notice> unmeasured_nodes(const std::optional<SlurmJob>& job,
                                        const std::vector<std::string>& flags,
                                        const std::vector<std::string>& command) {
+  constexpr const char* kInsideSrun = "To measure them all, put gputally inside srun:";
+  const auto one_of = [](auto nodes) {
+    return fmt::format("This measured one node of {}.", nodes);
+  };
+  const auto only_caller = [&] {
+    return fmt::format("This measured the machine that called {}, and not the job's nodes.",
+                       program_of(command));
+  };
+  if (program_of(command) == "sbatch") {
+    return unmeasured(only_caller(), "Put gputally inside the script:",
+                      fmt::format("srun gputally run {}-- PROGRAM", quoted(flags)));
+  }
   const bool is_srun = program_of(command) == "srun";
-  if (job ? job->job_nodes == 1 || (!job->step.empty() && !is_srun) : !is_srun) return std::nullopt;
-  return Notice{
-      .id = "nodes-unmeasured",
-      .level = Notice::Level::kWarning,
-      .text = job ? fmt::format("This measured one node of {}.", job->job_nodes)
-                  : "This measured the machine that called srun, and not the job's nodes.",
-      .remedy = "To measure them all, put gputally inside srun:",
-      .command = better_line(flags, command)};
+  if (job && job->job_nodes > 1 && (job->step.empty() || is_srun))
+    return unmeasured(one_of(job->job_nodes), kInsideSrun, better_line(flags, command));
+  if (is_srun && (!job || job->is_off_its_nodes))
+    return unmeasured(only_caller(), kInsideSrun, better_line(flags, command));
+  if (const auto nodes = job ? 1 : nodes_asked_for(command); nodes > 1) {
+    return unmeasured(
+        one_of(nodes),
+        "Give each node's gputally the same --record DIR, and add them up:", "gputally report DIR");
+  }
+  return std::nullopt;
 }
 
 }  // namespace gputally::launch

@@ -8,6 +8,7 @@
 
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "model/host_list.hpp"
 
 namespace gputally::launch {
 namespace {
@@ -44,6 +45,16 @@ class Variables {
   const Environment& environment_;
 };
 
+bool lacks_this_host(std::string_view node_list) {
+  const auto without_domain = [](std::string_view name) { return take_until(name, '.'); };
+  const std::string own = host_name();
+  bool is_listed = node_list.empty();
+  for_each_host(node_list, [&](std::string_view node) {
+    is_listed = is_listed || without_domain(node) == without_domain(own);
+  });
+  return !is_listed;
+}
+
 void read_step(const Variables& variables, SlurmJob& job) {
   job.node_list = variables.whole({"SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST"});
   job.nodes = variables.number({"SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"}, 1);
@@ -75,6 +86,8 @@ std::optional<SlurmJob> slurm_job(const Environment& environment) {
                .partition = variables.text({"SLURM_JOB_PARTITION"}),
                .job_nodes = variables.number({"SLURM_JOB_NUM_NODES", "SLURM_NNODES"}, 1)};
   if (job.id.empty()) return std::nullopt;
+  job.is_off_its_nodes = variables.whole({"SLURMD_NODENAME"}).empty() &&
+                         lacks_this_host(variables.whole({"SLURM_JOB_NODELIST"}));
   const std::string array = variables.text({"SLURM_ARRAY_JOB_ID"});
   const std::string task = variables.text({"SLURM_ARRAY_TASK_ID"});
   job.shown_id = array.empty() || task.empty() ? job.id : fmt::format("{}_{}", array, task);

@@ -25,6 +25,8 @@ struct SlurmJob {
   std::string partition;
   /// In the whole allocation.
   int job_nodes = 1;
+  /// As in the shell of `salloc`, which stays on the login node.
+  bool is_off_its_nodes = false;
 
   /// The rest is of the step. Outside one, the process is the only rank.
   std::string node_list;

@@ -3,7 +3,6 @@
 import os
 import signal
 import time
-from pathlib import Path
 
 import pytest
 from runs import WAITS, rank_env, wait_until, warnings
@@ -190,6 +189,7 @@ def test_ranks_outlive_their_nodes_sampler(step, nvidia):
 
 
 BATCH = {"SLURM_JOB_ID": "77", "SLURM_JOB_NUM_NODES": "4", "SLURM_NTASKS": "8", "SLURM_PROCID": "0"}
+SALLOC = {"SLURM_JOB_ID": "77", "SLURM_JOB_NUM_NODES": "1", "SLURM_JOB_NODELIST": "elsewhere"}
 OURS = "gputally run --summary summary.json --"
 
 
@@ -217,12 +217,16 @@ OURS = "gputally run --summary summary.json --"
         (BATCH, ["true", "x"], "one node of 4", f"srun {OURS} true x"),
         (BATCH, ["sh", "-c", ":"], "one node of 4", f"srun {OURS} PROGRAM"),
         ({}, ["srun", "--nodes=2", "a"], "not the job's nodes", f"srun --nodes=2 {OURS} a"),
+        (SALLOC, ["srun", "a"], "not the job's nodes", f"srun {OURS} a"),
+        ({}, ["sbatch", "job.sh"], "called sbatch", f"srun {OURS} PROGRAM"),
+        ({}, ["torchrun", "--nnodes", "3", "a.py"], "one node of 3", "gputally report DIR"),
+        ({}, ["torchrun", "--nnodes=2:4", "a.py"], "one node of 2", "gputally report DIR"),
     ],
 )
 def test_around_a_launch_it_gives_the_right_line(start, save, env, command, text, line):
-    srun = save("#!/bin/sh\n", "bin/srun")
-    srun.chmod(0o700)
-    path = os.pathsep.join([str(Path(srun).parent), os.environ["PATH"]])
+    launcher = save("#!/bin/sh\n", f"bin/{command[0]}")
+    launcher.chmod(0o700)
+    path = os.pathsep.join([str(launcher.parent), os.environ["PATH"]])
     run = start(*command, env=env | {"PATH": path}).wait()
     notice = warnings(run.summary)["nodes-unmeasured"]
     assert (text in notice["text"], notice["command"]) == (True, line)
