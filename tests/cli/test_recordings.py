@@ -28,6 +28,22 @@ def test_version_1(gputally, save):
     assert (report["jobs"]["attempts"], report["simulated"]) == (1, False)
 
 
+@pytest.mark.parametrize("layout", ["one file", "many files", "backwards"])
+@pytest.mark.parametrize(("run_s", "pause_s"), [(10, 3), (2, 600)])
+def test_the_time_between_runs_is_in_no_figure(gputally, save, run_s, pause_s, layout):
+    head = "".join(VERSION_1.splitlines(keepends=True)[:2])
+    runs = []
+    for run in range(100):
+        begin_s, tag = 1750000000 + run * (run_s + pause_s), f"g{run:07}"
+        rows = [f"{begin_s + s},{200 * s},200,90,,,,,,,,,,,{tag}\n" for s in range(run_s + 1)]
+        runs.append(f"{head}# device kind=gpu uuid=GPU-1 node=n job=7 tag={tag}\n{''.join(rows)}")
+    if layout != "many files":
+        runs = ["".join(reversed(runs) if layout == "backwards" else runs)]
+    report = gputally.report(*map(save, runs))
+    assert report["telemetry"]["energy_j"] == 100 * run_s * 200
+    assert report["ledger"]["gpu_hours"]["active"] == pytest.approx(100 * run_s / 3600)
+
+
 def test_it_joins_an_export_by_job_id(gputally, save):
     jobs = save(
         "JobID|JobIDRaw|User|State|Start|End|NodeList|AllocTRES\n"

@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "formats/recording/recording.hpp"
 #include "formats/samples/texts/line_source.hpp"
+#include "model/fresh_start.hpp"
 
 namespace gputally {
 namespace {
@@ -24,8 +25,13 @@ using recording::Source;
 constexpr std::size_t kHeadBytes = std::size_t{256} << 10;
 constexpr const char* kGarbled = "the row is cut short or garbled";
 
-/// The source of each of a chunk's records; null if its device was not described.
-using RowSources = std::vector<std::shared_ptr<const Source>>;
+struct RowSource {
+  /// Null if the row's device was not described.
+  std::shared_ptr<const Source> source;
+  bool is_first_row = false;
+};
+/// One for each of a chunk's records.
+using RowSources = std::vector<RowSource>;
 
 /// A part of a GPU is a device of its own, whose energy adds to that of the other parts.
 Source as_reported(Source source) {
@@ -54,7 +60,8 @@ class Cutter {
     for (auto line = lines_.peek(); line && chunk.text().size() < bytes; line = lines_.peek()) {
       if (is_row(*line)) {
         const auto source = sources_.find(recording::tag_of_row(line->text));
-        sources.push_back(source == sources_.end() ? nullptr : source->second);
+        sources.push_back(source == sources_.end() ? RowSource{} : source->second);
+        if (source != sources_.end()) source->second.is_first_row = false;
         chunk.records.push_back(
             {.offset = chunk.text().size(), .bytes = line->text.size(), .line = line->number});
         chunk.append(line->text);
@@ -75,13 +82,14 @@ class Cutter {
                          "Give the recordings as separate files.", line.number);
       }
       if (const auto source = recording::parse_source(line.text))
-        sources_[source->tag] = std::make_shared<Source>(as_reported(*source));
+        sources_[source->tag] = {.source = std::make_shared<Source>(as_reported(*source)),
+                                 .is_first_row = true};
     }
     return !line.text.empty() && !line.text.starts_with('#') && !line.text.starts_with("unix_s,");
   }
 
   LineSource lines_;
-  std::map<std::string, std::shared_ptr<const Source>, std::less<>> sources_;
+  std::map<std::string, RowSource, std::less<>> sources_;
 };
 
 void parse(const Chunk& chunk, SampleBatch& batch) {
@@ -91,7 +99,7 @@ void parse(const Chunk& chunk, SampleBatch& batch) {
   for (std::size_t at = 0; at < chunk.records.size(); ++at) {
     const std::string_view text = chunk.text_of(chunk.records[at]);
     const auto row = recording::parse_row(text);
-    const Source* source = sources[at].get();
+    const Source* source = sources[at].source.get();
     ++counts.rows;
     if (!row || source == nullptr) {
       counts.reject(chunk.records[at].line, row ? "no line describes its device" : kGarbled, text);
@@ -106,7 +114,8 @@ void parse(const Chunk& chunk, SampleBatch& batch) {
                               .uuid = source->uuid,
                               .model = source->model,
                               .job = source->job};
-    batch.add_row(batch.series_of(labels), metric_list, std::llround(row->unix_s * 1000), readings);
+    batch.add_row(batch.series_of(labels), metric_list, std::llround(row->unix_s * 1000), readings,
+                  sources[at].is_first_row ? std::optional(kFreshStart) : std::nullopt);
   }
 }
 

@@ -40,8 +40,8 @@ const Trace::Reading* continuation(Trace& earlier, const Trace& later, std::int6
                                    bool counts_gaps) {
   if (!earlier.last || !later.first) return nullptr;
   const std::int64_t known_ms = std::max(earlier.longest_step_ms, later.longest_step_ms);
-  if (later.first->time_ms - earlier.last->time_ms <=
-      (known_ms > 0 ? known_ms : kStepsInGap * step_ms))
+  if (!later.first->is_fresh_start && later.first->time_ms - earlier.last->time_ms <=
+                                          (known_ms > 0 ? known_ms : kStepsInGap * step_ms))
     return &*later.first;
   if (counts_gaps) ++earlier.gaps;
   return nullptr;

@@ -59,6 +59,7 @@ struct Trace {
     std::int64_t time_ms = 0;
     std::int64_t value = 0;
     Activity activity = Activity::kUnknown;
+    bool is_fresh_start = false;
   };
 
   std::optional<Reading> first;

@@ -9,6 +9,7 @@
 #include "analysis/cluster/samples/series.hpp"
 #include "analysis/cluster/samples/slots.hpp"
 #include "analysis/cluster/samples/steps.hpp"
+#include "model/fresh_start.hpp"
 
 namespace gputally::samples {
 namespace {
@@ -154,11 +155,19 @@ class Series::Adder {
     if (!effort.empty()) series_.last_effort_ = last_effort;
   }
 
+  [[nodiscard]] bool is_fresh_start(std::size_t row) const {
+    return !window_.counter_mj().empty() && window_.counter_mj()[row] == kFreshStart;
+  }
+
+  [[nodiscard]] bool is_gap(std::int64_t from_ms, std::size_t to_row, const Trace& trace) const {
+    return times_ms_[to_row] - from_ms > trace.longest_step_ms || is_fresh_start(to_row);
+  }
+
   void find_stops(Column column, const Trace& trace, Stops& stops) const {
     samples::find_stops(column, activity_.data(), stops.data());
-    if (pace_.longest_step_ms <= trace.longest_step_ms) return;
+    if (pace_.longest_step_ms <= trace.longest_step_ms && window_.counter_mj().empty()) return;
     for (std::size_t row = 1; row < column.size(); ++row) {
-      if (times_ms_[row] - times_ms_[row - 1] > trace.longest_step_ms) stops[row] = 1;
+      if (is_gap(times_ms_[row - 1], row, trace)) stops[row] = 1;
     }
   }
 
@@ -235,11 +244,10 @@ class Series::Adder {
     std::size_t row = next_valid(slice.begin);
     if (row == slice.end) return;
 
-    const std::int64_t longest_ms = trace.longest_step_ms;
     std::int64_t gaps = 0;
     if (!trace.last) {
       trace.first = reading_at(column, row);
-    } else if (times_ms_[row] - trace.last->time_ms <= longest_ms) {
+    } else if (!is_gap(trace.last->time_ms, row, trace)) {
       cross(*trace.last, reading_at(column, row));
     } else {
       ++gaps;
@@ -251,7 +259,7 @@ class Series::Adder {
             (stop == nullptr ? slice.end : static_cast<const std::uint8_t*>(stop) - stops->data()) -
             1;
         within(row, next);
-      } else if (times_ms_[next] - times_ms_[row] <= longest_ms) {
+      } else if (!is_gap(times_ms_[row], next, trace)) {
         within(row, next);
       } else {
         ++gaps;
@@ -263,7 +271,10 @@ class Series::Adder {
 
   template <typename Value>
   [[nodiscard]] Trace::Reading reading_at(std::span<const Value> column, std::size_t row) const {
-    return {.time_ms = times_ms_[row], .value = column[row], .activity = activity_[row]};
+    return {.time_ms = times_ms_[row],
+            .value = column[row],
+            .activity = activity_[row],
+            .is_fresh_start = is_fresh_start(row)};
   }
 
   void add_holds(const Slice& slice) {
