@@ -153,6 +153,11 @@ def test_a_gpu_that_drops_out_is_not_said_never_to_have_worked(start, nvidia):
     assert "idle throughout" not in run.words
 
 
+def test_one_reading_does_not_show_that_a_gpu_never_worked(start, nvidia):
+    run = start("--interval", 60, "sleep", 2.2, env=nvidia(Gpu(power_w=IDLE)).env).wait()
+    assert (ids(run.summary["findings"]), "idle throughout" in run.words) == ([], False)
+
+
 def test_tokens_come_from_an_inference_servers_counter(start, nvidia):
     tokens = [1000]
     scraped = threading.Semaphore(0)

@@ -100,9 +100,10 @@ struct DeviceUse {
   Behaviour behaviour;
 
   [[nodiscard]] bool is_gpu() const { return info.kind == DeviceKind::kGpu; }
-  /// Whether its utilisation is known for enough of the run to speak for all of it.
+  /// Whether its utilisation is known often enough, and for enough of the run, to speak for all of
+  /// it.
   [[nodiscard]] bool was_watched() const {
-    return behaviour.split.observed_s() >= 0.9 * measured_s;
+    return behaviour.timeline.size() >= 5 && behaviour.split.observed_s() >= 0.9 * measured_s;
   }
 };
 
