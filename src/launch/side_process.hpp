@@ -14,7 +14,7 @@ namespace gputally::launch {
 class SideProcess {
  public:
   /// If there can be no new process, it is as if that had died at once.
-  SideProcess(const std::function<void(Link)>& work, std::vector<int> kept = {});
+  explicit SideProcess(const std::function<void(Link)>& work, std::vector<int> kept = {});
 
   [[nodiscard]] const Link& link() const { return link_; }
 

@@ -116,8 +116,8 @@ def test_it_survives_kill_of_every_process(start, gputally, nvidia, tmp_path):
     run = start("--record", "rec", *WAITS, env=nvidia(Gpu(power_w=200)).env).ready()
     wait_until(lambda: len(rows_in(tmp_path / "rec")) >= 2)
     processes = [*run.children(), run.pid]
-    for pid in processes:
-        os.kill(pid, signal.SIGKILL)
+    os.kill(processes[0], signal.SIGKILL)
+    os.killpg(run.pid, signal.SIGKILL)
     wait_until(lambda: all(map(has_ended, processes)))
     telemetry = gputally.report(tmp_path / "rec")["telemetry"]
     assert telemetry["energy_j"] == pytest.approx(200 * (telemetry["samples"] - 1), rel=0.1)

@@ -83,7 +83,7 @@ class Teller {
   }
 
   [[nodiscard]] std::string text_of(const Document& document) const {
-    const std::string warnings = render_warnings(document, terminal_);
+    std::string warnings = render_warnings(document, terminal_);
     if (run_.request.is_quiet) return warnings;
     return fmt::format("\n{}{}", render_text(document, terminal_), warnings);
   }

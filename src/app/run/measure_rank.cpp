@@ -46,7 +46,7 @@ bool visit(const Run& run, const Link& host, Link& waiter, device::Found& found)
   const auto reply = host.receive(kAdmissionS);
   if (!reply) return false;
 
-  const std::vector<std::string> left = decode<std::vector<std::string>>(*reply);
+  const auto left = decode<std::vector<std::string>>(*reply);
   std::optional<Gauge> gauge;
   if (auto own = take_devices(found, left); !own.empty())
     gauge.emplace(run, std::move(own), arrival.slices);

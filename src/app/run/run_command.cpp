@@ -48,8 +48,8 @@ std::vector<int> descriptors_of_outputs(const RunRequest& request) {
 }
 
 launch::SideProcess start_measuring(const Run& run, Devices devices) {
-  return {[&](Link waiter) { measure_rank(run, std::move(waiter), devices); },
-          descriptors_of_outputs(run.request)};
+  return launch::SideProcess([&](Link waiter) { measure_rank(run, std::move(waiter), devices); },
+                             descriptors_of_outputs(run.request));
 }
 
 /// The text to show, or nothing if the measuring process has died.
