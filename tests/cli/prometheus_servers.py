@@ -27,7 +27,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def program_or_skip(name: str) -> str:
-    path = shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
+    path = shutil.which(name) or shutil.which(name, path=Path(sys.base_prefix, "bin"))
     return path or pytest.skip(f"{name} is not installed")
 
 

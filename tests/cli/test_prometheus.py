@@ -33,7 +33,7 @@ SERIES = [
 
 
 def tool(name):
-    path = shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
+    path = shutil.which(name) or shutil.which(name, path=Path(sys.base_prefix, "bin"))
     return path or pytest.skip(f"{name} is not installed")
 
 

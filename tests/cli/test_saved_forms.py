@@ -45,7 +45,7 @@ def as_csv(table, **style):
 
 def zstd(data):
     return subprocess.run(
-        [Path(sys.prefix) / "bin/zstd"], input=data, capture_output=True, check=True
+        [Path(sys.base_prefix) / "bin/zstd"], input=data, capture_output=True, check=True
     ).stdout
 
 
