@@ -17,6 +17,7 @@ constexpr double kPowersKeptS = 4;
 constexpr double kContradiction = 4;
 constexpr double kAgreement = 1.5;
 constexpr int kAgreementsForTrust = 3;
+constexpr double kLongestWitnessedS = 1.5;
 /// More than any device has.
 constexpr double kBusyOverIdle = 50;
 /// Readings this near to a mean bear it out.
@@ -81,7 +82,7 @@ void EnergyCurve::add_knot(const Knot& knot) {
     // Neither this value nor its time can be built on.
     last_knot_.reset();
     bridge_until(until_s);
-  } else if (!agrees_with_power(*energy_j / length_s)) {
+  } else if (!agrees_with_power(*energy_j / length_s, length_s)) {
     ++health_.contradictions;
     integrate_until(until_s);
   } else {
@@ -108,11 +109,13 @@ Maybe<> EnergyCurve::step_j(const Knot& from, const Knot& to) {
 }
 
 /// Once a counter has shown itself sound, it outranks readings of power, which can miss a burst.
-bool EnergyCurve::agrees_with_power(double mean_w) {
+bool EnergyCurve::agrees_with_power(double mean_w, double length_s) {
   const Range range = power_range();
   if (!range.low_w) return true;
   const double factor = std::max(*range.low_w / mean_w, mean_w / *range.high_w);
-  if (agreements_ >= kAgreementsForTrust) return factor < kBusyOverIdle;
+  // Nor do two readings far apart say much about the time between them.
+  const bool is_unwitnessed = length_s > kLongestWitnessedS && health_.contradictions == 0;
+  if (agreements_ >= kAgreementsForTrust || is_unwitnessed) return factor < kBusyOverIdle;
   agreements_ += factor < kAgreement ? 1 : 0;
   return factor < kContradiction;
 }

@@ -66,7 +66,7 @@ class EnergyCurve {
   void add_knot(const Knot& knot);
   /// Missing if the step cannot be believed.
   Maybe<> step_j(const Knot& from, const Knot& to);
-  bool agrees_with_power(double mean_w);
+  bool agrees_with_power(double mean_w, double length_s);
   void compare_with_power(double until_s, double energy_j);
   void bridge_until(double until_s);
   void integrate_until(double until_s);
