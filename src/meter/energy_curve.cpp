@@ -114,7 +114,8 @@ bool EnergyCurve::agrees_with_power(double mean_w, double length_s) {
   if (!range.low_w) return true;
   const double factor = std::max(*range.low_w / mean_w, mean_w / *range.high_w);
   // Nor do two readings far apart say much about the time between them.
-  const bool is_unwitnessed = length_s > kLongestWitnessedS && health_.contradictions == 0;
+  const bool is_unwitnessed =
+      length_s > kLongestWitnessedS && health_.contradictions <= agreements_;
   if (agreements_ >= kAgreementsForTrust || is_unwitnessed) return factor < kBusyOverIdle;
   agreements_ += factor < kAgreement ? 1 : 0;
   return factor < kContradiction;

@@ -12,11 +12,9 @@ constexpr double kFinestStepS = 0.001;
 constexpr double kFastPeriodS = 0.008;
 /// How well a tick's time is to be known, in periods.
 constexpr double kTolerance = 0.04;
-constexpr double kLeastSlack = 0.001;
 constexpr double kMostSlack = 0.064;
 constexpr int kTicksBetweenProbes = 16;
 constexpr std::size_t kTriesToLock = 7;
-constexpr double kFirstPatienceS = 2;
 constexpr double kMostPatienceS = 120;
 
 }  // namespace
@@ -25,9 +23,7 @@ TickTracker::TickTracker(Call first_read)
     : last_read_(first_read),
       last_change_s_(first_read.end_s),
       call_s_(first_read.end_s - first_read.begin_s),
-      old_value_s_(first_read.begin_s),
-      slack_(kLeastSlack),
-      patience_s_(kFirstPatienceS) {}
+      old_value_s_(first_read.begin_s) {}
 
 std::optional<Tick> TickTracker::observe(Call read, bool has_changed, bool was_on_time) {
   call_s_ = std::min(call_s_, read.end_s - read.begin_s);

@@ -51,6 +51,8 @@ class TickTracker {
   [[nodiscard]] Maybe<> period_s() const { return period_s_; }
 
  private:
+  static constexpr double kLeastSlack = 0.001;
+
   enum class Mode : std::uint8_t { kSearching, kLocked, kUntracked };
 
   /// Holds an instant or a period for certain.
@@ -97,11 +99,11 @@ class TickTracker {
   /// A tick before `next_` went unread, so a new value does not show that `next_` has come.
   bool has_missed_tick_ = false;
   /// How far a tick may stray from its prediction, in periods.
-  double slack_;
+  double slack_ = kLeastSlack;
 
   // While untracked.
   double search_again_s_ = kNever;
-  double patience_s_;
+  double patience_s_ = 2;
 };
 
 }  // namespace gputally::meter

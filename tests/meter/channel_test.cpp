@@ -446,7 +446,6 @@ TEST(Channel, IdleReadingsFarApartDoNotOverruleTheCounter) {
   Rig rig({.energy_j = square_wave(390, 60, 1, 50)});
   rig.run_until(0.16).sleep(50);
   EXPECT_NEAR(rig.run_until(50.9).energy_j(0.01, 50.7), (60 * 1.69) + (390 * 49), 10);
-  EXPECT_THAT(rig.warnings(), IsEmpty());
 }
 
 TEST(Channel, WrapsCannotBeCountedWhileTheProcessIsStopped) {

@@ -20,8 +20,8 @@ double trapezoids_j(const std::vector<Row>& rows) {
 }
 
 TEST(RowMaker, TrapezoidsAddUpToTheEnergyHoweverPowerVaries) {
-  std::mt19937 random(
-      1);  // NOLINT(*-msc32-c,*-msc51-cpp,bugprone-random-generator-seed): repeatable
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the test is to be repeatable
+  std::mt19937 random(1);
   for (int ticks = 1; ticks < 80; ++ticks) {
     RowMaker maker({.begin_s = 100, .share = 0.5});
     std::vector<Row> rows;
