@@ -16,6 +16,12 @@
 
 #include "meter/log/rows.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+// What the parent's threads hold has no owner in a forked child, and is no leak.
+static bool is_forked_child = false;
+extern "C" int __lsan_is_turned_off() { return is_forked_child ? 1 : 0; }
+#endif
+
 namespace gputally {
 namespace {
 
@@ -33,6 +39,9 @@ constexpr std::string_view kZeusHeader = "start_time,window_name,elapsed_time,gp
 int status_of_child(const std::function<void()>& body) {
   std::ignore = std::fflush(nullptr);
   const pid_t child = fork();
+#ifdef __SANITIZE_ADDRESS__
+  is_forked_child = child == 0;
+#endif
   if (child == 0) {
     body();
     std::exit(0);  // NOLINT(concurrency-mt-unsafe): what it runs is under test
