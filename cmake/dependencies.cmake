@@ -24,3 +24,14 @@ gputally_header(nvtx_header nvtx3/nvToolsExt.h ${cuda_folders})
 # The libraries of these are loaded at run time.
 gputally_header(nvml_header nvml.h ${cuda_folders})
 gputally_header(xgboost_header xgboost/c_api.h)
+
+# CLI11's own functions, compiled once rather than in each source that includes it.
+get_target_property(cli11_folder CLI11::CLI11 INTERFACE_INCLUDE_DIRECTORIES)
+file(GLOB cli11_parts ${cli11_folder}/CLI/impl/*_inl.hpp)
+list(TRANSFORM cli11_parts REPLACE ".*/(CLI/impl/.*)" "#include <\\1>\n")
+string(JOIN "" cli11_source ${cli11_parts})
+file(CONFIGURE OUTPUT cli11.cpp CONTENT "${cli11_source}")
+add_library(cli11 STATIC ${PROJECT_BINARY_DIR}/cli11.cpp)
+target_link_libraries(cli11 PUBLIC CLI11::CLI11)
+target_compile_definitions(cli11 PUBLIC CLI11_COMPILE)
+target_compile_options(cli11 PRIVATE $<$<CONFIG:Release>:-O1>)

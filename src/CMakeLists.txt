@@ -66,11 +66,11 @@ add_executable(gputally ${cli_sources})
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(gputally PRIVATE app_doctor app_example app_predict app_record app_report
                       app_restore app_run app_serve app_tune_batch app_tune_pipeline app_tune_power
-                      app_watch CLI11::CLI11)
+                      app_watch cli11)
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS daemon/*.cpp)
 add_executable(gputallyd ${daemon_sources})
-target_link_libraries(gputallyd PRIVATE service_daemon CLI11::CLI11)
+target_link_libraries(gputallyd PRIVATE service_daemon cli11)
 
 foreach(program gputally gputallyd)
   target_compile_options(${program} PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -10,6 +10,11 @@ namespace gputally {
 
 using Action = std::function<void()>;
 
+void add_report(CLI::App& parent, Action& action);
+void add_job_command(CLI::App& parent, Action& action);
+void add_import(CLI::App& parent, Action& action);
+void add_query(CLI::App& parent, Action& action);
+void add_example(CLI::App& parent, Action& action);
 /// Takes the job's own words off the end of `line`, since CLI11 would interpret some of them.
 void add_run(CLI::App& parent, Action& action, std::span<const char* const>& line);
 /// `line` is as for `add_run`.

@@ -1,0 +1,122 @@
+#include "app/report/load_cluster.hpp"
+
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "analysis/cluster/periods.hpp"
+#include "analysis/cluster/telemetry/jobs_from_labels.hpp"
+#include "app/common/time_flag.hpp"
+#include "app/report/prometheus_input.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "ingest/read_jobs.hpp"
+#include "report/pseudonyms.hpp"
+
+namespace gputally {
+namespace {
+
+Site site_of(const ClusterRequest& request, Site site, const JobTable& table) {
+  if (site.pools.empty()) site.pools = table.pools;
+  if (request.gpus) {
+    // The pools still tell which model a node has.
+    for (GpuPool& pool : site.pools) pool.gpus = 0;
+    site.pools.push_back({.gpus = *request.gpus});
+  }
+  if (request.price_per_gpu_hour) {
+    site.price_per_gpu_hour = request.price_per_gpu_hour;
+    site.price_per_gpu_hour_by_model.clear();
+  }
+  return site;
+}
+
+JobFilter filter_of(const ClusterRequest& request, Clock clock, const ReadOptions& reading) {
+  JobFilter filter = request.filter;
+  filter.since_s = parse_time_flag("--since", request.since, clock, reading);
+  filter.until_s = parse_time_flag("--until", request.until, clock, reading);
+  if (filter.until_s <= filter.since_s) {
+    throw UsageError("--until is not later than --since",
+                     "A date stands for the start of its day: January is --since 2025-01-01 "
+                     "--until 2025-02-01.");
+  }
+  return filter;
+}
+
+std::optional<Telemetry> telemetry_of(const ClusterRequest& request, const Settings& settings,
+                                      const SampleFiles& files, const ReadOptions& reading,
+                                      const Site& site, JobTable& table) {
+  std::vector<SampleInput> inputs = files.inputs(reading);
+  if (!request.prometheus_url.empty()) {
+    inputs.push_back(prometheus_input(request.prometheus_url, settings, table,
+                                      filter_of(request, table.clock, reading)));
+  }
+  const auto window_on = [&](Clock clock) {
+    const JobFilter filter = filter_of(request, clock, reading);
+    return between(filter.since_s, filter.until_s);
+  };
+  std::optional<Telemetry> telemetry;
+  if (!inputs.empty()) {
+    telemetry = read_samples(inputs,
+                             {.reading = reading,
+                              .site = site,
+                              .window_on = window_on,
+                              .ingest = {.threads = request.threads}},
+                             table);
+  }
+  if (table.jobs.empty() && telemetry) {
+    add_jobs_from_labels(*telemetry, table);
+  } else if (table.jobs.empty() && !table.reported_use.empty()) {
+    add_jobs_from_labels({}, table);
+  }
+  return telemetry;
+}
+
+}  // namespace
+
+LoadedCluster::LoadedCluster(ClusterParts parts)
+    : parts_(std::move(parts)),
+      selection_(parts_.table, parts_.filter),
+      context_{.selection = selection_,
+               .site = parts_.site,
+               .zone = parts_.zone,
+               .names = *parts_.names,
+               .as_published = parts_.as_published,
+               .telemetry = parts_.telemetry ? &*parts_.telemetry : nullptr} {}
+
+ReadOptions reading_of(const ClusterRequest& request, const Settings& settings) {
+  ReadOptions reading = request.reading;
+  reading.zone = settings.reading.zone;
+  reading.job_columns = settings.reading.job_columns;
+  reading.sample_columns = settings.reading.sample_columns;
+  reading.states = settings.reading.states;
+  return reading;
+}
+
+ClusterParts load_cluster(const ClusterRequest& request, const Settings& settings) {
+  const ReadOptions reading = reading_of(request, settings);
+  auto names = request.anonymise ? std::make_shared<Pseudonyms>(settings.anonymise_key)
+                                 : std::make_shared<Names>();
+  SampleFiles sample_files;
+  JobTable table = read_jobs(request.paths, reading, {.threads = request.threads}, &sample_files);
+  if (const Maybe<> as_of_s = parse_time_flag("--as-of", request.as_of, table.clock, reading))
+    count_running_jobs_until(table, *as_of_s);
+  if (!settings.files.empty()) {
+    table.notices.push_back(
+        {.id = "settings-used",
+         .text = "The site's settings, such as its capacity and prices, come from a file.",
+         .example = to_clean_utf8(fmt::to_string(fmt::join(settings.files, ", ")))});
+  }
+  Site site = site_of(request, settings.site, table);
+  auto telemetry = telemetry_of(request, settings, sample_files, reading, site, table);
+  JobFilter filter = filter_of(request, table.clock, reading);
+  return {.table = std::move(table),
+          .telemetry = std::move(telemetry),
+          .filter = std::move(filter),
+          .site = std::move(site),
+          .zone = reading.zone.value_or(TimeZone{}),
+          .names = std::move(names),
+          .as_published = reading.as_published};
+}
+
+}  // namespace gputally

@@ -1,0 +1,46 @@
+#include <memory>
+
+#include <fmt/format.h>
+
+#include "app/example/example_command.hpp"
+#include "base/limits.hpp"
+#include "cli/commands.hpp"
+
+namespace gputally {
+
+void add_example(CLI::App& parent, Action& action) {
+  CLI::App& app =
+      *parent.add_subcommand("example", "Write the jobs and telemetry of a simulated cluster");
+  const auto request = std::make_shared<ExampleRequest>();
+  ExampleOptions& cluster = request->cluster;
+  app.add_option("--output,DIR", request->folder,
+                 "Write jobs.txt and gputally.toml here, not the jobs to standard output")
+      ->type_name("DIR");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--jobs", cluster.jobs, "How many attempts")
+      ->check(CLI::Range(std::size_t{1}, limits::kJobs).description(""))
+      ->type_name("N");
+  app.add_option("--days", cluster.days, "Over how many days")
+      ->check(CLI::Range(1, 3650).description(""))
+      ->type_name("N");
+  app.add_option("--seed", cluster.seed, "The same seed gives the same cluster")->type_name("N");
+  app.add_flag_callback(
+      "--no-steps", [&cluster] { cluster.steps = false; }, "Leave out the steps, as sacct -X does");
+  app.add_flag_callback(
+      "--healthy", [&cluster] { cluster.healthy = true; }, "Plant no faults and no waste");
+  CLI::Option* telemetry = app.add_flag_callback(
+      "--telemetry", [&cluster] { cluster.telemetry = true; },
+      fmt::format("Also write samples/ and truth.json, by default for {} jobs in {} days",
+                  kTelemetryExample.jobs, kTelemetryExample.days));
+  app.add_option("--interval", cluster.interval_s, "The seconds between samples")
+      ->check(CLI::Range(1, 900).description(""))
+      ->needs(telemetry)
+      ->type_name("S");
+  app.callback([request, &app, &cluster, &action] {
+    if (cluster.telemetry && app.count("--jobs") == 0) cluster.jobs = kTelemetryExample.jobs;
+    if (cluster.telemetry && app.count("--days") == 0) cluster.days = kTelemetryExample.days;
+    action = [request] { run_example(*request); };
+  });
+}
+
+}  // namespace gputally

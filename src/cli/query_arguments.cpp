@@ -1,0 +1,7 @@
+#include "cli/commands.hpp"
+
+namespace gputally {
+
+void add_query(CLI::App& /*parent*/, Action& /*action*/) {}
+
+}  // namespace gputally
