@@ -2,6 +2,7 @@ gputally_layer(base USES fmt::fmt Threads::Threads LIBRARIES ${UTF8PROC_LIBRARY}
 target_compile_definitions(base PRIVATE GPUTALLY_VERSION="${PROJECT_VERSION}")
 gputally_layer(model USES base)
 gputally_layer(analysis/cluster USES model)
+gputally_layer(analysis/rows COLD USES analysis_cluster)
 gputally_layer(analysis/job USES model)
 gputally_layer(analysis/profile USES model)
 gputally_layer(analysis/predict USES model)
