@@ -61,7 +61,8 @@ std::optional<Telemetry> telemetry_of(const ClusterRequest& request, const Setti
                              {.reading = reading,
                               .site = site,
                               .window_on = window_on,
-                              .ingest = {.threads = request.threads}},
+                              .ingest = {.threads = request.threads},
+                              .cut = request.cut},
                              table);
   }
   if (table.jobs.empty() && telemetry) {

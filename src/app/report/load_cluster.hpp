@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/cluster/context.hpp"
+#include "analysis/cluster/samples/calendar.hpp"
 #include "model/read_options.hpp"
 #include "settings/settings.hpp"
 
@@ -28,6 +29,7 @@ struct ClusterRequest {
   Maybe<> price_per_gpu_hour;
   bool anonymise = false;
   unsigned threads = 1;
+  samples::Calendar::Cut cut = samples::Calendar::Cut::kMonths;
 };
 
 /// All that the analyses of a cluster refer to.

@@ -35,7 +35,9 @@ Pass::Lane::Lane(Pass& pass, std::uint32_t id)
              .until_ms = pass.rules_.until_ms,
              .node_edges = nullptr,
              .owner_edges = pass.registry_.owner_edges(),
-             .thresholds = pass.rules_.thresholds}) {
+             .thresholds = pass.rules_.thresholds,
+             .calendar = pass.rules_.calendar,
+             .listener = pass.rules_.listener}) {
   if (id < pass.known_.size()) tangles = std::move(pass.known_[id]);
   if (const auto* node = pass.jobs_.find_node(device.node))
     track.context().node_edges = &node->edges;
@@ -49,7 +51,9 @@ Pass::Pass(const DeviceRegistry& registry, const samples::JobEdges& jobs, const 
       jobs_(jobs),
       rules_(rules),
       known_(std::move(known)),
-      sorter_(rules.run_length) {}
+      sorter_(rules.run_length) {
+  if (rules.listener != nullptr) rules.listener->begin_pass();
+}
 
 Pass::Lane& Pass::lane_of(std::uint32_t device) {
   while (lanes_.size() <= device)

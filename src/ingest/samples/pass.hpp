@@ -16,6 +16,8 @@ using Tangles = std::vector<std::vector<samples::TimeRange>>;
 
 struct SampleRules {
   const Thresholds& thresholds;
+  samples::Calendar calendar;
+  samples::Listener* listener = nullptr;
   std::int64_t since_ms = INT64_MIN;
   std::int64_t until_ms = INT64_MAX;
   /// Between samples without times.

@@ -37,6 +37,8 @@ class Reading {
         keeps_files_apart_(keeps_files_apart),
         registry_(jobs),
         rules_{.thresholds = request.site.thresholds,
+               .calendar = {.zone = request.reading.zone.value_or(TimeZone{}), .cut = request.cut},
+               .listener = request.listener,
                .interval_ms = std::max<std::int64_t>(
                    1, samples::to_ms(request.reading.interval_s.value_or(1))),
                .run_length = request.ingest.sort_run_length} {}

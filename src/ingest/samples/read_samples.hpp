@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/cluster/samples/calendar.hpp"
+#include "analysis/cluster/samples/listener.hpp"
 #include "base/progress.hpp"
 #include "formats/samples/sample_reader.hpp"
 #include "ingest/ingest_options.hpp"
@@ -26,6 +28,9 @@ struct SampleRequest {
   /// `--since` and `--until`, which mean something only once the clock is known.
   std::function<Period(Clock)> window_on;
   IngestOptions ingest;
+  samples::Calendar::Cut cut = samples::Calendar::Cut::kMonths;
+  /// May be null.
+  samples::Listener* listener = nullptr;
 };
 
 /// Sums up all the samples, cut at the edges of the table's jobs. Their reports and notices go into

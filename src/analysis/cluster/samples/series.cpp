@@ -13,10 +13,10 @@ constexpr auto kEnergyUnitsPerMillijoule =
     static_cast<std::int64_t>(UsageSummary::kEnergyUnitsPerJoule / 1000);
 
 std::int64_t next_edge_ms(std::int64_t time_ms, OwnerId owner, const SeriesContext& context) {
-  std::int64_t next_ms = INT64_MAX;
-  if (!context.device.is_dated) return next_ms;
+  if (!context.device.is_dated) return INT64_MAX;
+  std::int64_t next_ms = context.calendar.edge_after_ms(time_ms);
   for (const std::int64_t edge_ms : {context.until_ms, context.since_ms}) {
-    if (edge_ms > time_ms) next_ms = edge_ms;
+    if (edge_ms > time_ms) next_ms = std::min(next_ms, edge_ms);
   }
   for (const Edges* edges : {context.node_edges, &context.owner_edges[owner]}) {
     if (edges == nullptr) continue;
@@ -56,7 +56,17 @@ void extend(Trace& earlier, const Trace& later) {
 
 }  // namespace
 
-/// Makes the last piece the one that holds `time_ms`, with that owner.
+std::int64_t counted_until(const Trace::Reading& from, const Trace::Reading& to,
+                           std::int64_t time_ms) {
+  const Int128 energy = Int128{to.value - from.value} * kEnergyUnitsPerMillijoule;
+  return static_cast<std::int64_t>(energy * (time_ms - from.time_ms) / (to.time_ms - from.time_ms));
+}
+
+bool was_reset(const Trace::Reading& from, const Trace::Reading& to) {
+  const auto most_w = static_cast<std::int64_t>(info_of(Metric::kNodePower).greatest);
+  return to.value < from.value || to.value - from.value > most_w * (to.time_ms - from.time_ms);
+}
+
 void Series::reach(std::int64_t time_ms, OwnerId owner, const SeriesContext& context) {
   const auto begin_piece = [&](std::int64_t begin_ms, OwnerId its_owner) {
     if (!pieces_.empty()) pieces_.back().end_ms = begin_ms;
@@ -103,16 +113,7 @@ void Series::hold(const Trace::Reading& from, std::int64_t to_ms, SeriesContext&
 }
 
 void Series::meter(const Trace::Reading& from, const Trace::Reading& to, SeriesContext& context) {
-  // Parts are differences of one running total, so they add up to the whole trapezoid exactly.
-  const auto energy_until = [&](std::int64_t time_ms) {
-    // Most steps are not cut, and need no long division.
-    if (time_ms == from.time_ms) return std::int64_t{0};
-    if (time_ms == to.time_ms) return (from.value + to.value) * (time_ms - from.time_ms);
-    const Int128 part_ms = time_ms - from.time_ms;
-    return static_cast<std::int64_t>(
-        (2 * part_ms * from.value) +
-        ((to.value - from.value) * part_ms * part_ms / (to.time_ms - from.time_ms)));
-  };
+  const auto energy_until = [&](std::int64_t time_ms) { return metered_until(from, to, time_ms); };
   for_each_part(
       from.time_ms, to.time_ms, context,
       [&](UsageSummary& usage, ClusterSlot& slot, std::int64_t begin_ms, std::int64_t end_ms) {
@@ -123,17 +124,11 @@ void Series::meter(const Trace::Reading& from, const Trace::Reading& to, SeriesC
 
 void Series::count_up(const Trace::Reading& from, const Trace::Reading& to,
                       SeriesContext& context) {
-  const std::int64_t step_ms = to.time_ms - from.time_ms;
-  // A counter starts again when the driver is reloaded. What it lost then is unknown.
-  const auto most_mj = static_cast<std::int64_t>(info_of(Metric::kNodePower).greatest) * step_ms;
-  if (to.value < from.value || to.value - from.value > most_mj) {
+  if (was_reset(from, to)) {
     ++context.telemetry.counter_resets;
     return;
   }
-  const Int128 energy = Int128{to.value - from.value} * kEnergyUnitsPerMillijoule;
-  const auto energy_until = [&](std::int64_t time_ms) {
-    return static_cast<std::int64_t>(energy * (time_ms - from.time_ms) / step_ms);
-  };
+  const auto energy_until = [&](std::int64_t time_ms) { return counted_until(from, to, time_ms); };
   for_each_part(
       from.time_ms, to.time_ms, context,
       [&](UsageSummary& usage, ClusterSlot& slot, std::int64_t begin_ms, std::int64_t end_ms) {

@@ -6,7 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "analysis/cluster/samples/calendar.hpp"
 #include "analysis/cluster/samples/job_edges.hpp"
+#include "analysis/cluster/samples/listener.hpp"
 #include "analysis/cluster/samples/slots.hpp"
 #include "analysis/cluster/samples/window.hpp"
 #include "model/telemetry.hpp"
@@ -44,6 +46,10 @@ struct SeriesContext {
   /// By `OwnerId`.
   const std::vector<Edges>& owner_edges;
   const Thresholds& thresholds;
+  const Calendar& calendar;
+  /// May be null.
+  Listener* listener = nullptr;
+  std::size_t first_input = 0;
   /// Its model's, or else the last that it reported; 0 if unknown.
   double power_limit_w = 0;
   /// Set once its utilisation or power is seen to come in bursts.
@@ -69,6 +75,25 @@ struct Trace {
   std::int64_t gaps = 0;
 };
 
+/// The energy from one reading of power until a time up to the next. Parts of the step are
+/// differences of this, so they add up to the whole trapezoid exactly.
+inline std::int64_t metered_until(const Trace::Reading& from, const Trace::Reading& to,
+                                  std::int64_t time_ms) {
+  // Most steps are not cut, and need no long division.
+  if (time_ms == from.time_ms) return 0;
+  if (time_ms == to.time_ms) return (from.value + to.value) * (time_ms - from.time_ms);
+  const Int128 part_ms = time_ms - from.time_ms;
+  return static_cast<std::int64_t>(
+      (2 * part_ms * from.value) +
+      ((to.value - from.value) * part_ms * part_ms / (to.time_ms - from.time_ms)));
+}
+
+/// The same for an energy counter, unless it `was_reset`.
+std::int64_t counted_until(const Trace::Reading& from, const Trace::Reading& to,
+                           std::int64_t time_ms);
+/// A counter starts again when the driver is reloaded. What it lost then is unknown.
+bool was_reset(const Trace::Reading& from, const Trace::Reading& to);
+
 /// Sums up samples of one device that come in rising time.
 class Series {
  public:
@@ -87,16 +112,21 @@ class Series {
   void shrink() { pieces_.shrink_to_fit(); }
   [[nodiscard]] std::vector<Stretch> stretches() const;
 
+  // With these, what a store kept of samples can stand in for them.
+  /// Makes the last piece the one that holds `time_ms`, with that owner.
+  void reach(std::int64_t time_ms, OwnerId owner, const SeriesContext& context);
+  /// Takes the step from a reading to the next, which may cross pieces and slots.
+  void hold(const Trace::Reading& from, std::int64_t to_ms, SeriesContext& context);
+  /// The last piece must hold the reading.
+  void note_xid(const Trace::Reading& reading, SeriesContext& context);
+  [[nodiscard]] std::span<Piece> pieces() { return pieces_; }
+
  private:
   class Adder;
 
-  void reach(std::int64_t time_ms, OwnerId owner, const SeriesContext& context);
   void bridge(const Series& later, SeriesContext& context);
-  /// These three take the step between two readings, which may cross pieces and slots.
-  void hold(const Trace::Reading& from, std::int64_t to_ms, SeriesContext& context);
   void meter(const Trace::Reading& from, const Trace::Reading& to, SeriesContext& context);
   void count_up(const Trace::Reading& from, const Trace::Reading& to, SeriesContext& context);
-  void note_xid(const Trace::Reading& reading, SeriesContext& context);
   template <typename Visit>
   void for_each_part(std::int64_t from_ms, std::int64_t to_ms, SeriesContext& context,
                      const Visit& visit);

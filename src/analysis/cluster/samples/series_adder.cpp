@@ -44,6 +44,7 @@ class Series::Adder {
         active_(std::max(1, to_fixed(context.thresholds.active_util_pct))) {}
 
   void run() {
+    const bool begins_series = series_.empty();
     judge_steps();
     classify();
     find_stops(util_, series_.util_, util_stops_);
@@ -55,6 +56,7 @@ class Series::Adder {
         row = add_slice(row, end, owners[turn].owner);
     }
     add_to_sketches();
+    if (context_.listener != nullptr) tell_listener(begins_series);
   }
 
  private:
@@ -70,6 +72,20 @@ class Series::Adder {
   [[nodiscard]] Column first_with_readings(Metric best, Metric next) const {
     if (has_readings(window_.column(best))) return window_.column(best);
     return has_readings(window_.column(next)) ? window_.column(next) : Column{};
+  }
+
+  void tell_listener(bool begins_series) const {
+    context_.listener->add(
+        {.window = window_,
+         .device = context_.device,
+         .input = context_.first_input,
+         .begins_series = begins_series,
+         .usual_step_ms = series_.step_ms_,
+         .util = {.column = util_, .longest_step_ms = series_.util_.longest_step_ms},
+         .power = {.column = power_, .longest_step_ms = series_.power_.longest_step_ms},
+         .longest_counter_step_ms = series_.counter_.longest_step_ms,
+         .activity = std::span(activity_).first(window_.size()),
+         .doubtful_util = doubtful_util_});
   }
 
   /// Metrics can have their own pace, so each has its own idea of a gap.
@@ -122,6 +138,7 @@ class Series::Adder {
                             : thresholds.stalled_sm_pct);
     const Fixed busy = std::max(active_, to_fixed(thresholds.stalled_util_pct));
     context_.device.shows_stalls |= !effort.empty() && !util_.empty();
+    if (effort.empty()) doubtful_util_ = busy;
 
     const ActivityLimits limits{.active = active_, .busy = busy, .least_effort = least_effort};
     if (is_util_full_ && (effort.empty() ? !series_.last_effort_ : !has_missing(effort))) {
@@ -352,6 +369,7 @@ class Series::Adder {
   Column power_;
   bool is_util_full_;
   Fixed active_;
+  Fixed doubtful_util_ = INT32_MAX;
   Pace pace_;
   std::array<Activity, Window::kRows> activity_{};
   Stops util_stops_{};

@@ -3,15 +3,14 @@
 #include <array>
 #include <cstdint>
 
+#include "analysis/cluster/samples/calendar.hpp"
 #include "model/telemetry.hpp"
 
 namespace gputally::samples {
 
 inline constexpr auto kSlotMs = static_cast<std::int64_t>(ClusterSlot::kSeconds * 1000);
 
-inline std::int64_t slot_number(std::int64_t time_ms) {
-  return (time_ms / kSlotMs) - (time_ms % kSlotMs < 0 ? 1 : 0);
-}
+inline std::int64_t slot_number(std::int64_t time_ms) { return steps_in(time_ms, kSlotMs); }
 inline std::int64_t end_of_slot_ms(std::int64_t time_ms) {
   return (slot_number(time_ms) + 1) * kSlotMs;
 }

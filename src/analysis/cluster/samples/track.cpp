@@ -32,6 +32,7 @@ bool Track::is_in_splinters() const {
 void Track::add(Rows rows) {
   if (rows.count > 0 && may_leave_room(rows)) end_series();
   input_ = rows.input;
+  if (rows_ == 0 && window_.empty()) context_.first_input = input_;
   while (!has_given_up_) {
     rows = rows.after(window_.append(rows));
     if (rows.count == 0) return;
