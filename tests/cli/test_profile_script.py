@@ -1,11 +1,6 @@
-"""`profile script`, and its scripts under real Slurm."""
-
-import json
-import sys
+"""`profile script`. Its scripts run under real Slurm in tests/slurm."""
 
 import pytest
-from runs import wait_until
-from standin.slurm_cluster import slurm  # noqa: F401
 
 POOLS = """
 [[pool]]
@@ -68,29 +63,3 @@ def test_further_options_stand_as_sbatch_reads_them(gputally, save):
 def test_what_slurm_could_not_take_is_refused(gputally, save, flag, reason):
     flags = ["--settings", save(POOLS), flag]
     assert reason in gputally.error("profile", "script", *flags, "--", "true", status=2)
-
-
-JOB = """
-import json, os, sys
-with open(f"saw{os.environ['SLURM_PROCID']}.json", "w") as file:
-    json.dump([os.environ["SLURM_JOB_NAME"], *sys.argv[1:]], file)
-"""
-
-
-def test_under_slurm_each_rank_is_captured_and_text_stays_text(slurm, gputally, nsys, tmp_path):  # noqa: F811
-    name, words = "a \"b\" 'c' #d \\ $e", ["$(touch x)", "a'b\nc", ""]
-    flags = ["--job-name", name, "--tasks=2", "--gpus=2", "--gpu-model=a100", "--time=5"]
-    command = [sys.executable, "-I", "-S", "-c", JOB, *words]
-    flags += ["--duration=600", "--output", tmp_path / "job.sbatch"]
-    gputally.run("profile", "script", *flags, "--", *command)
-    env = gputally.env | {"GPUTALLY_NSYS": str(nsys)}
-    job = slurm.run("sbatch", "--parsable", "job.sbatch", env=env, cwd=tmp_path).stdout.strip()
-    wait_until(lambda: not slurm.run("squeue", "--noheader", f"--jobs={job}").stdout)
-
-    said = " ".join((tmp_path / f"slurm-{job}.out").read_text().split())
-    assert "before Slurm's time limit" in said
-    assert said.count("No GPU work is in 2 of 2 captures") == 1
-    assert (tmp_path / f"profile-{job}.html").exists()
-    for rank in range(2):
-        assert json.loads((tmp_path / f"saw{rank}.json").read_text()) == [name, *words]
-        assert (tmp_path / f"profile-{job}/rank{rank}.sqlite").exists()

@@ -1,19 +1,9 @@
-import os
-import subprocess
-
 import pytest
-from callers import NOBODY, OTHER, caller_command
+from callers import NOBODY, OTHER, allowed_gpus
 from daemons import Client, issue_token, wait_until
-from standin import amd_smi
-from standin.nvml import Gpu
-from standin.slurm_cluster import slurm  # noqa: F401
 
 # So that no test asks a Slurm that the machine may belong to.
 NO_SLURM = {"PATH": "/nonexistent"}
-
-
-def allowed_gpus(client):
-    return [int(id) for id, gpu in client.get("/gpu/get_controls").json.items() if gpu["allowed"]]
 
 
 def test_a_second_user_is_refused(gputallyd, driver, caller):
@@ -108,86 +98,3 @@ def test_floor_and_ceiling(gputallyd, driver, private_file):
 def test_a_wrong_policy_stops_the_daemon(gputallyd, private_file, text, mode, cause):
     with pytest.raises(AssertionError, match=cause):
         gputallyd("--policy", private_file(text, mode))
-
-
-@pytest.fixture
-def submit(slurm):  # noqa: F811
-    """Starts a user's job, and returns its id once it runs."""
-    slurm.folder.chmod(0o755)
-
-    def states(*flags):
-        return slurm.run("squeue", "-h", "-o%T", *flags).stdout
-
-    def start(uid, gpus, *flags):
-        flags = [f"--uid={uid}", f"--gid={uid}", f"--gres=gpu:{gpus}", *flags]
-        flags += ["--parsable", "--chdir=/", "--output=/dev/null", "--wrap=exec sleep 600"]
-        job = slurm.run("sbatch", *flags).stdout.strip()
-        slurm.wait_until(lambda: states("-j", job) == "RUNNING\n")
-        return job
-
-    yield start
-    slurm.run("scancel", "--partition=all")
-    slurm.wait_until(lambda: not states())
-
-
-def test_slurm_decides(gputallyd, nvidia, caller, private_file, slurm, submit, tmp_path):  # noqa: F811
-    def start_daemon(env, policy=""):
-        policy = private_file(f"[slurm]\npoll_s = 0.3\n{policy}")
-        flags = ["--policy", policy, "--lease-time-s", 0.01]
-        return gputallyd(*flags, env=env | slurm.env, prefix=slurm.inside)
-
-    driver = nvidia(*[Gpu(limit_w=350)] * 4)
-    daemon = start_daemon(driver.env)
-    alice, bob = caller(daemon, NOBODY), caller(daemon, OTHER)
-    assert allowed_gpus(alice) == []
-    alices_job, bobs_job = submit(NOBODY, 2), submit(OTHER, 1)
-    assert (allowed_gpus(alice), allowed_gpus(bob)) == ([0, 1], [2])
-    assert "Slurm gave you GPU 2" in bob.set_limit(100, gpu_ids=0).json["errors"]["0"]
-
-    # scontrol prints a job's name as it is.
-    node = slurm.run("sinfo", "-h", "-o%N").stdout.strip()
-    lines = ["x", "Socks/Node=*", f"  Nodes={node} GRES=gpu:4(IDX:0-3)", "MinCPUsNode=1"]
-    submit(OTHER, 1, "--job-name=" + "\n   ".join(lines))
-    assert allowed_gpus(bob) == [2]
-    assert "look like scontrol's own words" in bob.set_limit(100, gpu_ids=0).text
-
-    # Where GRES indices are not the driver's numbers, or are not of whole GPUs.
-    daemon.stop()
-    shuffled = [amd_smi.Gpu(node=node) for node in (2, 4, 3, 5)]
-    for machine, policy, expected in [
-        (driver.env, "gpus = [3, 2, 1, 0]", [2, 3]),
-        (driver.env, "gpus = [0, 1, 1, 2]", [0]),
-        (nvidia(*[Gpu()] * 5).env, "", []),
-        (nvidia(Gpu(slices=[3, 4]), *[Gpu()] * 3).env, "", []),
-        (amd_smi.machine(tmp_path / "shuffled", *shuffled), "", [0]),
-        (amd_smi.machine(tmp_path / "dies", *amd_smi.mi250(500) * 2), "", [0]),
-    ]:
-        other = start_daemon(machine, policy)
-        assert allowed_gpus(caller(other, NOBODY)) == expected
-        other.stop()
-    daemon.start()
-
-    # The set time has long passed, and both processes live on: only their jobs' ends count.
-    assert alice.set_limit(200, gpu_ids="0,1").status == 200
-    assert bob.set_limit(250, gpu_ids=2, lease=bob.open_lease()).status == 200
-    slurm.run("scancel", bobs_job)
-    driver.wait_for(2, limit_w=350)
-    assert bob.set_limit(250, gpu_ids=2).status == 403
-    assert driver.settings(0).limit_w == 200
-    assert daemon.post("/lease/end_job", job_id=alices_job).json == {"ended": 2}
-    assert [driver.settings(gpu).limit_w for gpu in range(4)] == [350] * 4
-
-
-def test_roots_change_in_a_job_ends_with_the_job(gputallyd, driver, private_file, slurm):  # noqa: F811
-    policy = private_file("[slurm]\npoll_s = 0.2")
-    daemon = gputallyd("--policy", policy, env=driver.env | slurm.env, prefix=slurm.inside)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with slurm.start("srun", "--unbuffered", *caller_command(daemon), **pipes) as job:
-        request = "POST /gpu/set_power_limit?gpu_ids=0&power_limit_mw=200000&block=true"
-        print(request, file=job.stdin, flush=True)
-        assert job.stdout.readline().startswith("200")
-        (lease,) = daemon.get("/lease/list").json["leases"]
-        assert (lease["owner"], len(lease["slurm_jobs"])) == (f"uid {os.geteuid()}", 1)
-        assert driver.settings().limit_w == 200
-        slurm.run("scancel", *lease["slurm_jobs"])
-    driver.wait_for(limit_w=350)

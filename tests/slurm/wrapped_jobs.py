@@ -1,12 +1,12 @@
-"""`gputally run` under real Slurm."""
+"""`gputally run` and the scripts of `profile script`."""
 
 import json
 import shlex
+import sys
 
 import pytest
-from runs import python, wait_until
+from daemons import wait_until
 from standin.nvml import Gpu
-from standin.slurm_cluster import slurm  # noqa: F401
 
 # Logs each signal with repeats. After TERM it takes a while to save, as a checkpoint would.
 CHECKPOINTS = """
@@ -26,6 +26,10 @@ print("saved", file=log)
 """
 
 
+def python(code):
+    return [sys.executable, "-I", "-S", "-c", code]
+
+
 class Site:
     def __init__(self, cluster, gputally, driver, folder):
         self.cluster, self.folder = cluster, folder
@@ -36,7 +40,7 @@ class Site:
         return self.cluster.run(*command, **self.options, **options)
 
     def summary(self):
-        wait_until((self.folder / "job.json").exists)
+        wait_until((self.folder / "job.json").exists, patience_s=60)
         return json.loads((self.folder / "job.json").read_text())
 
     def log(self, rank):
@@ -45,7 +49,7 @@ class Site:
 
 
 @pytest.fixture
-def site(slurm, gputally, nvidia, tmp_path):  # noqa: F811
+def site(slurm, gputally, nvidia, tmp_path):
     return Site(slurm, gputally, nvidia(*[Gpu(power_w=200) for _ in range(4)]), tmp_path)
 
 
@@ -83,3 +87,29 @@ def test_scancel_signals_arrive_once_and_leave_time_to_save(site, in_step):
         assert site.log(rank) == ["ready", "SIGUSR1", "SIGTERM", "saved"]
     assert (summary["job_id"], summary["exit_code"]) == (job, 0)
     assert summary["gpu_energy_j"] > 0
+
+
+NOTES_ITS_WORDS = """
+import json, os, sys
+with open(f"saw{os.environ['SLURM_PROCID']}.json", "w") as file:
+    json.dump([os.environ["SLURM_JOB_NAME"], *sys.argv[1:]], file)
+"""
+
+
+def test_profile_script_captures_each_rank_and_text_stays_text(slurm, gputally, nsys, tmp_path):
+    name, words = "a \"b\" 'c' #d \\ $e", ["$(touch x)", "a'b\nc", ""]
+    flags = ["--job-name", name, "--tasks=2", "--gpus=2", "--gpu-model=a100", "--time=5"]
+    command = [*python(NOTES_ITS_WORDS), *words]
+    flags += ["--duration=600", "--output", tmp_path / "job.sbatch"]
+    gputally.run("profile", "script", *flags, "--", *command)
+    env = gputally.env | {"GPUTALLY_NSYS": str(nsys)}
+    job = slurm.run("sbatch", "--parsable", "job.sbatch", env=env, cwd=tmp_path).stdout.strip()
+    slurm.wait_until(lambda: not slurm.states(f"--jobs={job}"))
+
+    said = " ".join((tmp_path / f"slurm-{job}.out").read_text().split())
+    assert "before Slurm's time limit" in said
+    assert said.count("No GPU work is in 2 of 2 captures") == 1
+    assert (tmp_path / f"profile-{job}.html").exists()
+    for rank in range(2):
+        assert json.loads((tmp_path / f"saw{rank}.json").read_text()) == [name, *words]
+        assert (tmp_path / f"profile-{job}/rank{rank}.sqlite").exists()
