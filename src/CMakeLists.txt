@@ -26,7 +26,8 @@ gputally_layer(client COLD USES device formats LIBRARIES httplib::httplib anl nl
 gputally_layer(device USES model LIBRARIES nvml_header ${CMAKE_DL_LIBS})
 gputally_layer(meter USES device client
                LIBRARIES nlohmann_json::nlohmann_json nvtx_header ${CMAKE_DL_LIBS})
-gputally_layer(launch COLD USES model)
+gputally_layer(launch COLD APART slurm USES model)
+gputally_layer(launch/slurm COLD USES launch)
 gputally_layer(store COLD USES model LIBRARIES SQLite3::SQLite3)
 set(json nlohmann_json::nlohmann_json)
 gputally_layer(formats/profile USES formats store LIBRARIES SQLite3::SQLite3 zlib-ng::zlib

@@ -47,13 +47,20 @@ std::string fault_of_status(int status) {
   return status == 0 ? "" : fmt::format("exited with {}", WEXITSTATUS(status));
 }
 
+std::vector<char*> null_ended(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 }  // namespace
 
-int spawn(std::vector<std::string> words, int input, int output, Shield shield, pid_t& child) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+int spawn(std::vector<std::string> words, int input, int output, Shield shield, pid_t& child,
+          SpawnOptions options) {
+  const std::vector<char*> arguments = null_ended(words);
+  const std::vector<char*> environment = null_ended(options.environment);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -63,7 +70,8 @@ int spawn(std::vector<std::string> words, int input, int output, Shield shield, 
     posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
   }
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&files, options.errors < 0 ? output : options.errors,
+                                   STDERR_FILENO);
   for (const int number : open_descriptors()) {
     if (number > STDERR_FILENO) posix_spawn_file_actions_addclose(&files, number);
   }
@@ -79,8 +87,8 @@ int spawn(std::vector<std::string> words, int input, int output, Shield shield, 
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
-  const int error =
-      posix_spawnp(&child, arguments[0], &files, &attributes, arguments.data(), environ);
+  const int error = posix_spawnp(&child, arguments[0], &files, &attributes, arguments.data(),
+                                 options.environment.empty() ? environ : environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return error;

@@ -14,9 +14,17 @@ enum class Shield : bool {
   kFromSignals,
 };
 
+struct SpawnOptions {
+  /// For standard error. At -1 that goes to `output` too.
+  int errors = -1;
+  /// Entries `NAME=VALUE`. With none, it has this process's.
+  std::vector<std::string> environment;
+};
+
 /// Starts it in a process group of its own, with none of this process's descriptors, locks or
 /// signal mask. An `input` of -1 is empty. Returns an `errno`, or 0.
-int spawn(std::vector<std::string> words, int input, int output, Shield shield, pid_t& child);
+int spawn(std::vector<std::string> words, int input, int output, Shield shield, pid_t& child,
+          SpawnOptions options = {});
 
 struct CommandResult {
   /// Standard output and error together.
