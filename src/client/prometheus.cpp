@@ -49,6 +49,16 @@ bool is_range_reply(const HttpReply& reply) {
   return reply.status == 200 && trim(head).starts_with('{') && contains(head, "\"matrix\"");
 }
 
+/// With or without a domain. Any mark in a name matches any character, so none needs escaping.
+std::string node_matcher(std::vector<std::string> nodes) {
+  if (nodes.empty()) return "";
+  for (std::string& node : nodes) {
+    node.resize(std::min(node.size(), node.find('.')));
+    std::ranges::replace_if(node, std::not_fn(is_alphanumeric), '.');
+  }
+  return fmt::format(",Hostname=~\"(?i)({})([.].*)?\"", fmt::join(nodes, "|"));
+}
+
 /// Pulls raw samples with range selectors. `query_range` would fill gaps with stale values.
 ///
 /// A chunk's first record is its piece's first millisecond, and the others are the reply's.
@@ -61,6 +71,11 @@ class Puller {
         end_ms_(std::llround(request.period.end_s * 1000)) {}
 
   bool read_chunk(std::size_t /*bytes*/, Chunk& chunk) {
+    if (first_ms_ > end_ms_ && !has_samples_ && !request_.nodes.empty()) {
+      request_.nodes.clear();
+      first_ms_ = std::llround(request_.period.begin_s * 1000);
+      piece_ms_ = std::min(kFirstPieceMs, longest_piece_ms_);
+    }
     if (first_ms_ > end_ms_) {
       if (!has_samples_) explain_no_samples();
       return false;
@@ -87,8 +102,8 @@ class Puller {
   /// piece, and the parser drops the excess.
   [[nodiscard]] HttpRequest next_request() const {
     const std::string query =
-        fmt::format("{{__name__=~\"{}\"}}[{}s]", fmt::join(exporter_metric_names(), "|"),
-                    ((last_ms() - first_ms_) / 1000) + 1);
+        fmt::format("{{__name__=~\"{}\"{}}}[{}s]", fmt::join(exporter_metric_names(), "|"),
+                    node_matcher(request_.nodes), ((last_ms() - first_ms_) / 1000) + 1);
     Url url = root_;
     url.path += fmt::format("/api/v1/query?query={}&time={:.3f}", percent_encoded(query),
                             static_cast<double>(last_ms()) / 1000);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/time.hpp"
 #include "formats/samples/sample_reader.hpp"
@@ -12,6 +13,8 @@ struct PrometheusRequest {
   std::string url;
   /// In Unix seconds. Samples at both of its edges are pulled.
   Period period;
+  /// Asks only for these, unless the server then has nothing: it may call them otherwise.
+  std::vector<std::string> nodes;
   /// A bearer token; empty for none.
   std::string token;
   /// For each request.

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "ingest/host_gatherer.hpp"
 #include "ingest/load_chunks.hpp"
 #include "ingest/reported_use.hpp"
 
@@ -36,12 +38,14 @@ struct Parcel {
 
 class Loader {
  public:
-  Loader(const JobReader& reader, JobTable& table)
+  Loader(const JobReader& reader, JobTable& table, HostUses* hosts)
       : table_(table),
         report_(table.inputs.back()),
         lines_(reader.lines_before),
         first_job_(table.jobs.size()),
-        step_uses_(table, first_job_) {}
+        step_uses_(table, first_job_) {
+    if (hosts != nullptr) hosts_.emplace(table, *hosts);
+  }
 
   void commit(Parcel& parcel) {
     JobBatch& batch = parcel.batch;
@@ -62,7 +66,10 @@ class Loader {
     }
   }
 
-  void finish() { step_uses_.sum_up(); }
+  void finish() {
+    step_uses_.sum_up();
+    if (hosts_) hosts_->finish();
+  }
 
   [[nodiscard]] std::int64_t lines() const { return lines_; }
   [[nodiscard]] const Oddities& oddities() const { return oddities_; }
@@ -116,6 +123,7 @@ class Loader {
     const std::size_t earlier_jobs = table_.jobs.size() - parcel.batch.jobs.size();
     for (const auto& [job_id, jobs_before, use] : parcel.batch.using_steps)
       step_uses_.add(job_id, earlier_jobs + jobs_before, use);
+    for (const HostRow& row : parcel.batch.host_rows) hosts_->add(row, earlier_jobs);
     for (ReportedUse use : parcel.batch.reported_use) {
       use.job_id = parcel.table_symbols[use.job_id];
       use.node = parcel.table_symbols[use.node];
@@ -142,6 +150,7 @@ class Loader {
   std::int64_t lines_;
   std::size_t first_job_;
   StepUses step_uses_;
+  std::optional<HostGatherer> hosts_;
   Oddities oddities_;
   double disputed_gpu_s_ = 0;
   Symbol last_cluster_ = kNoSymbol;
@@ -162,7 +171,7 @@ Notice nothing_to_count(const InputReport& report) {
 }  // namespace
 
 InputTraits load_jobs(const JobReader& reader, const std::string& name, const IngestOptions& ingest,
-                      JobTable& table) {
+                      JobTable& table, HostUses* hosts) {
   table.inputs.push_back({.path = name,
                           .format = reader.format,
                           .rows = reader.listed_rows,
@@ -171,8 +180,13 @@ InputTraits load_jobs(const JobReader& reader, const std::string& name, const In
     table.pools.insert(table.pools.end(), reader.pools.begin(), reader.pools.end());
     return {};
   }
-  Loader loader(reader, table);
-  load_chunks(reader, ingest, [] { return std::make_shared<Parcel>(); }, loader);
+  Loader loader(reader, table, hosts);
+  const auto make_parcel = [hosts] {
+    auto parcel = std::make_shared<Parcel>();
+    parcel->batch.keeps_host_rows = hosts != nullptr;
+    return parcel;
+  };
+  load_chunks(reader, ingest, make_parcel, loader);
   loader.finish();
 
   std::vector<Notice> notices = loader.oddities().notices();

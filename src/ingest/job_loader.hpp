@@ -4,6 +4,7 @@
 
 #include "formats/jobs/job_reader.hpp"
 #include "ingest/ingest_options.hpp"
+#include "model/host_use.hpp"
 
 namespace gputally {
 
@@ -18,6 +19,6 @@ struct InputTraits {
 
 /// Appends an input's jobs, its report and its notices to the table.
 InputTraits load_jobs(const JobReader& reader, const std::string& name, const IngestOptions& ingest,
-                      JobTable& table);
+                      JobTable& table, HostUses* hosts = nullptr);
 
 }  // namespace gputally

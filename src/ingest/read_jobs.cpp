@@ -27,7 +27,7 @@ std::string name_of(const InputFile& file) {
 
 std::vector<InputTraits> load_all(const std::vector<InputFile>& files, const ReadOptions& options,
                                   const IngestOptions& ingest, SampleFiles* samples,
-                                  JobTable& table) {
+                                  HostUses* hosts, JobTable& table) {
   std::uint64_t total_bytes = 0;
   for (const InputFile& file : files) total_bytes += file.bytes;
   Progress progress(total_bytes);
@@ -37,8 +37,8 @@ std::vector<InputTraits> load_all(const std::vector<InputFile>& files, const Rea
     try {
       SampleSource source{.input = open_text(file, progress), .path = name_of(file)};
       if (samples != nullptr && samples->offer(file, source, options)) continue;
-      traits.push_back(
-          load_jobs(open_jobs(std::move(source.input), options), source.path, ingest, table));
+      traits.push_back(load_jobs(open_jobs(std::move(source.input), options), source.path, ingest,
+                                 table, hosts));
     } catch (const WrongKindOfInput& error) {
       if (!file.is_from_folder) throw located(name_of(file), error);
       first_refusal = first_refusal.value_or(located(name_of(file), error));
@@ -147,10 +147,10 @@ void count_running_jobs(JobTable& table) {
 }  // namespace
 
 JobTable read_jobs(const std::vector<std::string>& paths, const ReadOptions& options,
-                   const IngestOptions& ingest, SampleFiles* samples) {
+                   const IngestOptions& ingest, SampleFiles* samples, HostUses* hosts) {
   check_mapping(options.job_columns);
   JobTable table;
-  const auto traits = load_all(list_files(paths), options, ingest, samples, table);
+  const auto traits = load_all(list_files(paths), options, ingest, samples, hosts, table);
   check_anything_was_read(table, samples != nullptr && !samples->empty());
   settle_clock(table, traits, options);
   doubt_absent_gpus(table, traits);

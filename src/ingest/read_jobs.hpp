@@ -5,15 +5,18 @@
 
 #include "ingest/ingest_options.hpp"
 #include "ingest/samples/sample_files.hpp"
+#include "model/host_use.hpp"
 #include "model/job_table.hpp"
 #include "model/read_options.hpp"
 
 namespace gputally {
 
 /// Reads files, folders and `-` into one table in which each attempt stands once. Those that
-/// hold telemetry go to `samples`, to be read next; without that they are refused.
+/// hold telemetry go to `samples`, to be read next; without that they are refused. What the steps
+/// tell of CPUs and memory is read only if there are `hosts`.
 JobTable read_jobs(const std::vector<std::string>& paths, const ReadOptions& options,
-                   const IngestOptions& ingest = {}, SampleFiles* samples = nullptr);
+                   const IngestOptions& ingest = {}, SampleFiles* samples = nullptr,
+                   HostUses* hosts = nullptr);
 
 /// Counts every running job up to `as_of_s`, in place of the elapsed time that was recorded.
 void count_running_jobs_until(JobTable& table, double as_of_s);

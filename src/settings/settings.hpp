@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,9 +24,19 @@ struct ScriptSettings {
   std::vector<std::string> setup;
 };
 
+/// Where `gputally job` looks without being told. Whatever is empty is not asked.
+struct SourceSettings {
+  std::string store;
+  std::string prometheus_url;
+  std::vector<std::string> recordings;
+  /// Whether users may see only their own jobs. If unset, Slurm is asked.
+  std::optional<bool> are_jobs_private;
+};
+
 struct Settings {
   Site site;
   ScriptSettings script;
+  SourceSettings sources;
   ReadOptions reading;
   /// For pseudonyms that are the same from one report to the next.
   std::string anonymise_key;

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "model/host_list.hpp"
 #include "settings/toml_entry.hpp"
@@ -137,6 +138,29 @@ void read_script(const Entry& entry, ScriptSettings& script) {
               {"setup", into(script.setup)}});
 }
 
+/// Paths count from the settings' folder, or with `~/` from the reader's home.
+void read_sources(const Entry& entry, const std::filesystem::path& settings_path,
+                  SourceSettings& sources) {
+  const auto path_of = [&](const Entry& named) -> std::string {
+    const std::string path = named.text();
+    if (path.starts_with("~/")) return environment_variable("HOME").value_or("") + path.substr(1);
+    return path.empty() ? path : (settings_path.parent_path() / path).string();
+  };
+  entry.read({{"store", [&](const Entry& store) { sources.store = path_of(store); }},
+              {"prometheus", into(sources.prometheus_url)},
+              {"recordings",
+               [&](const Entry& folders) {
+                 sources.recordings.clear();
+                 for (const Entry& folder : folders.elements())
+                   sources.recordings.push_back(path_of(folder));
+               }},
+              // A user's file cannot undo the site's.
+              {"private_jobs", [&](const Entry& privacy) {
+                 sources.are_jobs_private =
+                     privacy.flag() || sources.are_jobs_private.value_or(false);
+               }}});
+}
+
 void read_zone(const Entry& entry, ReadOptions& reading) {
   const std::string name = entry.text();
   try {
@@ -202,6 +226,7 @@ void apply_settings_file(const std::string& path, Settings& settings) {
                           "Give the facility's energy over the servers', such as 1.25.");
            }},
           {"script", [&](const Entry& entry) { read_script(entry, settings.script); }},
+          {"sources", [&](const Entry& entry) { read_sources(entry, path, settings.sources); }},
           {"outage",
            [&](const Entry& entry) { site.outages = read_each(entry.elements(), read_outage); }},
           {"exempt",

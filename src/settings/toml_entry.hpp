@@ -53,6 +53,11 @@ class Entry {
     return value;
   }
 
+  [[nodiscard]] bool flag() const {
+    if (!node_.is_boolean()) fail("is not true or false", "Write one of those, without quotes.");
+    return node_.value_or(false);
+  }
+
   [[nodiscard]] double wall_s() const {
     const toml::date_time when = node_.is_date() ? toml::date_time(node_.as_date()->get())
                                                  : node_.value_or(toml::date_time{});

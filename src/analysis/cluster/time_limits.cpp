@@ -1,6 +1,7 @@
 #include "analysis/cluster/time_limits.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "analysis/cluster/distribution.hpp"
@@ -68,6 +69,11 @@ std::int64_t& count_for(State state, TimeLimits::Tenth& tenth) {
 }
 
 }  // namespace
+
+double time_limit_for(double longest_s, double margin) {
+  constexpr double kStepS = 15 * kMinute;
+  return std::max(1.0, std::ceil(margin * longest_s / kStepS)) * kStepS;
+}
 
 TimeLimits compare_time_limits(const Selection& selection) {
   TimeLimits limits;

@@ -44,4 +44,7 @@ struct TimeLimits {
 
 TimeLimits compare_time_limits(const Selection& selection);
 
+/// The limit to advise: `margin` times the longest run, up to a whole quarter of an hour.
+double time_limit_for(double longest_s, double margin);
+
 }  // namespace gputally

@@ -49,7 +49,8 @@ void check_outputs(const OutputRequest& request, const std::vector<std::string>&
   }
 }
 
-void publish(const Document& document, const OutputRequest& request) {
+void publish(const Document& document, const OutputRequest& request,
+             const std::function<std::string(const Document&, Terminal)>& summary) {
   tell(render_warnings(document, terminal_at(STDERR_FILENO)));
   std::string written;
   if (!request.html_path.empty()) {
@@ -72,8 +73,8 @@ void publish(const Document& document, const OutputRequest& request) {
                            request.digest_folder);
   }
   if (request.html_path != "-") {
-    write_file("-", request.json ? render_json(document)
-                                 : render_text(document, terminal_at(STDOUT_FILENO)));
+    write_file(
+        "-", request.json ? render_json(document) : summary(document, terminal_at(STDOUT_FILENO)));
     if (!request.json) tell(written);
   }
   for (const std::string& line : document.failed_thresholds) tell("gputally: " + line + "\n");

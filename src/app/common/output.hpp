@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ Terminal terminal_at(int descriptor);
 void check_outputs(const OutputRequest& request, const std::vector<std::string>& inputs);
 
 /// Writes everything, and then throws `FailedThresholds` if the document has any.
-void publish(const Document& document, const OutputRequest& request);
+void publish(const Document& document, const OutputRequest& request,
+             const std::function<std::string(const Document&, Terminal)>& summary = render_text);
 
 }  // namespace gputally

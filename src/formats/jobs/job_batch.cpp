@@ -33,6 +33,7 @@ void JobBatch::clear() {
   leading_steps.clear();
   using_steps.clear();
   reported_use.clear();
+  host_rows.clear();
   lines = steps = figure_rows = rejected = shared_records = 0;
   disputed_gpu_s = 0;
   first_rejected.clear();

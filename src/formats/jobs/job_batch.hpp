@@ -9,6 +9,7 @@
 #include "base/symbols.hpp"
 #include "base/text_memo.hpp"
 #include "formats/jobs/oddity.hpp"
+#include "formats/jobs/reported/host_rows.hpp"
 #include "formats/jobs/reported/step_use.hpp"
 #include "model/job_table.hpp"
 
@@ -68,6 +69,9 @@ struct JobBatch {
   std::vector<UsingStep> using_steps;
   /// With the batch's symbols.
   std::vector<ReportedUse> reported_use;
+  /// Whether to fill `host_rows`, with one for each job and step. It outlives `clear`.
+  bool keeps_host_rows = false;
+  std::vector<HostRow> host_rows;
 
   std::int64_t lines = 0;
   std::int64_t steps = 0;

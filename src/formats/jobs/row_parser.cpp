@@ -38,7 +38,8 @@ RowParser::RowParser(const JobTableSpec& spec)
       plan_(spec.plan),
       amend_(spec.layout.amend),
       rows_(spec.shape),
-      cells_(spec.plan, spec.conventions, spec.shape.header.dialect.is_fixed_width()) {}
+      cells_(spec.plan, spec.conventions, spec.shape.header.dialect.is_fixed_width()),
+      host_columns_(spec.shape.header.names) {}
 
 void RowParser::parse(const Chunk& chunk, JobBatch& batch) {
   batch_ = &batch;
@@ -68,6 +69,7 @@ bool RowParser::read_step(std::string_view id) {
   if (const auto step = split_step_id(id, plan_.has_numbered_steps())) {
     batch_->add_step(step->job, facts_of_step(step->step));
     if (plan_.has(kUsageTotal) || plan_.has(kUsageMean)) read_step_use(*step);
+    if (batch_->keeps_host_rows) read_host_step(*step);
     return true;
   }
   // A step that a spreadsheet has made `12` of `12.0` is found later, beside its job.
@@ -101,6 +103,19 @@ void RowParser::read_step_use(const StepId& id) {
   batch_->add_step_use(id.job, use);
 }
 
+void RowParser::read_host_step(const StepId& id) {
+  HostRow& step = batch_->host_rows.emplace_back(host_columns_.read(rows_.row()));
+  step.job_id = id.job;
+  step.kind = step_named(id.step).kind;
+  step.state = parse_state(cells_.raw(kState)).value_or(State::kUnknown);
+  step.start_s = cells_.time(kStart).s;
+  step.seconds = cells_.span_s(kDuration).or_else(cells_.time(kEnd).s - step.start_s);
+  step.tasks = parse_tres_count(cells_.raw(kTasks));
+  step.nodes = allocations_.get(cells_.raw(kAllocTres), parse_tres)
+                   .value.node_count()
+                   .or_else(parse_tres_count(cells_.raw(kNodeCount)));
+}
+
 void RowParser::read_job(std::string_view id) {
   // GCC clears a local one with `rep stos`, which is so slow to start that it shows in the total.
   JobDraft& draft = *new (&draft_) JobDraft;
@@ -130,8 +145,11 @@ void RowParser::read_job(std::string_view id) {
     draft.was_allocated = draft.was_allocated.value_or(false);
   }
   if (amend_) amend_(rows_.row(), draft, *batch_);
+  if (!add_job(draft, *batch_)) return;
+  if (batch_->keeps_host_rows && spec_.layout.is_sacct)
+    batch_->host_rows.emplace_back(host_columns_.read(rows_.row())).job = batch_->jobs.size() - 1;
   const std::string_view comment = cells_.raw(kAdminComment);
-  if (add_job(draft, *batch_) && is_jobstats_summary(comment)) add_jobstats(comment, *batch_);
+  if (is_jobstats_summary(comment)) add_jobstats(comment, *batch_);
 }
 
 void RowParser::read_identity(std::string_view id, JobDraft& draft) {

@@ -44,6 +44,7 @@ class RowParser {
   void read_job(std::string_view id);
   void read_identity(std::string_view id, JobDraft& draft);
   void read_step_use(const StepId& id);
+  void read_host_step(const StepId& id);
   void read_times(JobDraft& draft);
   void read_times_of_day(JobDraft& draft);
   State read_state();
@@ -63,6 +64,7 @@ class RowParser {
   decltype(Layout::amend) amend_;
   RowReader rows_;
   JobCells cells_;
+  HostColumns host_columns_;
   TextMemo<std::optional<State>, 4096> states_;
   // Apart, since a draft views an entry of each.
   TextMemo<Parsed<Resources>> allocations_;

@@ -7,6 +7,7 @@
 #include "analysis/cluster/findings/rules.hpp"
 #include "analysis/cluster/findings/tally.hpp"
 #include "analysis/cluster/findings/wording.hpp"
+#include "analysis/cluster/time_limits.hpp"
 #include "base/text.hpp"
 
 namespace gputally::findings {
@@ -16,16 +17,13 @@ constexpr int kLeastCompletedRuns = 10;
 /// Trimming less than this from a limit would hardly help the scheduler.
 constexpr double kLeastSpareS = 2 * kHour;
 constexpr double kMargin = 1.5;
-constexpr double kLimitStepS = 15 * kMinute;
 
 struct Need {
   /// Over runs in any state, so that the advice would have cut none of them short.
   float longest_s = 0;
   int completed_runs = 0;
 
-  [[nodiscard]] double fitting_limit_s() const {
-    return std::max(1.0, std::ceil(kMargin * longest_s / kLimitStepS)) * kLimitStepS;
-  }
+  [[nodiscard]] double fitting_limit_s() const { return time_limit_for(longest_s, kMargin); }
 };
 
 std::vector<Need> needs_by_series(History& history) {

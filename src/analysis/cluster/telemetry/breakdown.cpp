@@ -25,15 +25,6 @@ Maybe<> flat_price(const Site& site) {
   return site.price_per_gpu_hour_by_model.empty() ? site.price_per_gpu_hour : Maybe<>{};
 }
 
-Maybe<> price_of(const Job& job, const Site& site, const ModelAttribution& attribution) {
-  if (site.price_per_gpu_hour_by_model.empty()) return site.price_per_gpu_hour;
-  Maybe<> price = 0.0;
-  attribution.for_each_part(job, [&](const ModelPart& part) {
-    price = price + (price_of(site, attribution.models()[part.model]) * part.share);
-  });
-  return price;
-}
-
 Maybe<> unallocated_cost(const Site& site, const Ledger& ledger) {
   if (flat_price(site) || ledger.by_model.empty() || !ledger.unallocated_gpu_s) {
     return flat_price(site) * ledger.unallocated_gpu_s / kHour;
@@ -241,6 +232,15 @@ class Tallies {
 
 }  // namespace
 
+Maybe<> price_of_job(const Job& job, const Site& site, const ModelAttribution& attribution) {
+  if (site.price_per_gpu_hour_by_model.empty()) return site.price_per_gpu_hour;
+  Maybe<> price = 0.0;
+  attribution.for_each_part(job, [&](const ModelPart& part) {
+    price = price + (price_of(site, attribution.models()[part.model]) * part.share);
+  });
+  return price;
+}
+
 void PricedSplit::add(const TimeSplit& more, Maybe<> price_per_gpu_hour) {
   split.add(more);
   const double price = price_per_gpu_hour.value_or(std::numeric_limits<double>::quiet_NaN());
@@ -267,7 +267,7 @@ Breakdown break_down(const ClusterContext& context, const Join& join, const Ledg
   Tallies tallies(context, join);
   for (const GpuAttempt& attempt : context.selection.gpu_attempts) {
     if (attempt.job->started) {
-      tallies.add(*attempt.job, price_of(*attempt.job, context.site, attribution));
+      tallies.add(*attempt.job, price_of_job(*attempt.job, context.site, attribution));
     }
   }
   return std::move(tallies).finish(ledger);

@@ -58,6 +58,9 @@ struct Breakdown {
   std::vector<Holding> by_job;
 };
 
+/// Of one of its GPU-hours; missing if any of its GPUs has none.
+Maybe<> price_of_job(const Job& job, const Site& site, const ModelAttribution& attribution);
+
 Breakdown break_down(const ClusterContext& context, const Join& join, const Ledger& ledger,
                      const ModelAttribution& attribution);
 

@@ -86,6 +86,36 @@ void read_step_use(JsonValue step, std::string_view job_id, JobBatch& batch) {
   batch.add_step_use(job_id, use);
 }
 
+Maybe<> memory_mib_in(JsonValue usage) {
+  for (const JsonValue entry : usage.elements()) {
+    if (entry["type"].text() == "mem") return unwrapped(entry["count"]).number() / kBytesInMib;
+  }
+  return {};
+}
+
+HostRow host_row_of_job(JsonValue job, std::size_t index) {
+  const JsonValue signal = job["exit_code"]["signal"];
+  return {.job = index,
+          .exit_code = shell_exit_code(number(job["exit_code"]["return_code"]),
+                                       number(signal["id"]).or_else(number(signal["signal_id"])))};
+}
+
+HostRow host_row_of_step(JsonValue step, std::string_view job_id) {
+  const JsonValue time = step["time"];
+  const auto states = step["state"].elements();
+  return {
+      .job_id = std::string(job_id),
+      .kind = step_named(step_name(step)).kind,
+      .state = parse_state(states.empty() ? "" : states.front().text()).value_or(State::kUnknown),
+      .start_s = number(time["start"]),
+      .seconds = number(time["elapsed"]),
+      .tasks = number(step["tasks"]["count"]),
+      .nodes = number(step["nodes"]["count"]),
+      .cpu_s = number(time["total"]["seconds"]) + (number(time["total"]["microseconds"]) / 1e6),
+      .task_memory_mib = memory_mib_in(step["tres"]["requested"]["max"]),
+      .total_memory_mib = memory_mib_in(step["tres"]["requested"]["total"])};
+}
+
 void read_job(JsonValue job, JsonScratch& scratch) {
   JobBatch& batch = *scratch.batch;
   const JsonValue time = job["time"];
@@ -131,12 +161,16 @@ void read_job(JsonValue job, JsonScratch& scratch) {
   draft.launch = launch_by_command(job["submit_line"].text(), draft.launch);
   if (scratch.allocation.shares_gpus()) batch.note(Oddity::kSharedGpu, id);
   batch.record = id;
-  const bool is_gpu_job = add_job(draft, batch) && batch.jobs.back().uses_gpus();
+  const bool is_added = add_job(draft, batch);
+  const bool is_gpu_job = is_added && batch.jobs.back().uses_gpus();
+  const bool keeps_host_rows = is_added && batch.keeps_host_rows;
+  if (keeps_host_rows) batch.host_rows.push_back(host_row_of_job(job, batch.jobs.size() - 1));
   const std::string_view comment = job["comment"]["administrator"].text();
   if (is_gpu_job && is_jobstats_summary(comment)) add_jobstats(comment, batch);
   for (const JsonValue step : job["steps"].elements()) {
     batch.add_step(id, facts_of_step(step["step"]["name"].text()));
     if (is_gpu_job) read_step_use(step, id, batch);
+    if (keeps_host_rows) batch.host_rows.push_back(host_row_of_step(step, id));
   }
 }
 

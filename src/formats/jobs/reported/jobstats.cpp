@@ -70,6 +70,16 @@ void add_node(JsonValue node, ReportedUse use, JobBatch& batch) {
   }
 }
 
+/// A node's `total_time` is its CPU time.
+void add_host_figures(JsonValue nodes, HostRow& job) {
+  Maybe<> cpu_s = 0.0;
+  nodes.for_each_member([&](std::string_view /*name*/, JsonValue node) {
+    cpu_s = cpu_s + node["total_time"].number();
+    job.node_memory_mib = greatest(job.node_memory_mib, node["used_memory"].number() / kBytesInMib);
+  });
+  job.cpu_s = greatest(job.cpu_s, cpu_s);
+}
+
 }  // namespace
 
 void add_jobstats(std::string_view summary, JobBatch& batch) {
@@ -86,6 +96,7 @@ void add_jobstats(std::string_view summary, JobBatch& batch) {
     batch.note(Oddity::kUnreadableJobstats, batch.ids[job.id]);
     return;
   }
+  if (!batch.host_rows.empty()) add_host_figures(figures["nodes"], batch.host_rows.back());
   ReportedUse use{.job_id = batch.symbols.intern(batch.ids[job.id]),
                   .start_s = job.start_s,
                   .source = ReportedUse::Source::kJobstats,

@@ -6,13 +6,13 @@
 #include "analysis/cluster/telemetry/actions/evidence.hpp"
 #include "analysis/cluster/telemetry/actions/job_action.hpp"
 #include "analysis/cluster/telemetry/actions/phrases.hpp"
+#include "analysis/cluster/time_limits.hpp"
 #include "base/text.hpp"
 
 namespace gputally::actions {
 namespace {
 
 constexpr double kMargin = 1.25;
-constexpr double kLimitStepS = 15 * kMinute;
 
 double size_gpu_s(const ClusterContext& context, const JobUse& use) {
   return lasting(context, use, Part::kTail).gpu_s;
@@ -26,7 +26,7 @@ Maybe<> fitting_limit_s(const JobUse& use) {
   }
   const Maybe<> work_s = use.job->run_s - tail_s;
   if (!work_s) return {};
-  const double limit_s = std::max(1.0, std::ceil(kMargin * *work_s / kLimitStepS)) * kLimitStepS;
+  const double limit_s = time_limit_for(*work_s, kMargin);
   return limit_s < use.job->run_s ? limit_s : Maybe<>{};
 }
 
