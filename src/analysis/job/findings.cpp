@@ -167,13 +167,17 @@ std::optional<Finding> idle_pauses(const Case& of) {
   });
   if (pausing.count() == 0) return std::nullopt;
   const TimeSplit& first = pausing.gpus().front()->behaviour.split;
+  // A summary of samples does not keep the longest.
+  const std::string example =
+      first.pauses == 0
+          ? ""
+          : fmt::format("{} had {}, the longest of {} s. ",
+                        name_of(*pausing.gpus().front(), of.use), counted(first.pauses, "pause"),
+                        readable_number(first.longest_pause_s));
   return Finding{
       .id = "idle-pauses",
       .title = fmt::format("{} paused for {} between work", pausing.names(), pausing.length()),
-      .evidence =
-          fmt::format("{} had {}, the longest of {} s. {}",
-                      name_of(*pausing.gpus().front(), of.use), counted(first.pauses, "pause"),
-                      readable_number(first.longest_pause_s), pausing.idle_evidence(of)),
+      .evidence = example + pausing.idle_evidence(of),
       .gpu_hours = pausing.gpu_hours(),
       .assumption = "What the CPUs do meanwhile could overlap with the GPU's work.",
       .saved_gpu_kwh = pausing.idle_kwh(),

@@ -12,15 +12,6 @@
 namespace gputally::launch::slurm {
 namespace {
 
-/// Not from the environment, where anybody can be anybody.
-std::string login_name() {
-  std::string room(std::size_t{64} << 10U, '\0');
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwuid_r(getuid(), &entry, room.data(), room.size(), &found);
-  return found == nullptr ? std::to_string(getuid()) : found->pw_name;
-}
-
 std::vector<std::string> words_in(std::string_view list) {
   std::vector<std::string> words;
   for (const std::string_view word : split(list, ',')) {
@@ -54,6 +45,14 @@ void ask_about_caller(Accounting& accounting) {
 }
 
 }  // namespace
+
+std::string login_name() {
+  std::string room(std::size_t{64} << 10U, '\0');
+  passwd entry{};
+  passwd* found = nullptr;
+  getpwuid_r(getuid(), &entry, room.data(), room.size(), &found);
+  return found == nullptr ? std::to_string(getuid()) : found->pw_name;
+}
 
 bool Accounting::hides(std::string_view what) const {
   return !is_operator && lists(private_data, what);

@@ -29,6 +29,9 @@ struct Accounting {
   [[nodiscard]] bool may_see(std::string_view owner, std::string_view account) const;
 };
 
+/// Not from the environment, where anybody can be anybody.
+std::string login_name();
+
 /// Asks sacctmgr, once or twice. Throws `CommandError`.
 Accounting ask_accounting();
 
