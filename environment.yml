@@ -49,6 +49,16 @@ dependencies:
   - pytest=9.1
   - pytest-xdist=3.8
   - python-duckdb=1.5
+  - pyarrow-core=25.0
+  - dask-core=2026.8
+  - dask-jobqueue=0.9
+  - distributed=2026.8
+  # The example notebooks
+  - ipykernel=7.4
+  - matplotlib-base=3.11
+  - nbclient=0.11
+  - squarify=0.4
+  - compiler-rt=22.1  # libFuzzer, and clang's sanitizers.
   # Linters
   - clang-22=22.1  # For the built-in headers that clang-tidy needs.
   - clang-format=22.1
