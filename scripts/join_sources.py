@@ -1,17 +1,16 @@
 """Sorts C++ sources into batches that can be compiled as one, and prints `BATCH=SOURCE` for each.
 
 Most of a compile, and of a run of clang-tidy, goes on headers, which a batch reads only once. A
-batch holds sources of one folder, none of which mentions a name that another keeps to itself. So
+batch holds sources of one target, none of which mentions a name that another keeps to itself. So
 no source means anything else for being joined, and none has to mind its neighbours' names.
 """
 
 import re
 import sys
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
-MOST_SOURCES = 12
+MOST_SOURCES = 18
 
 COMMENT_OR_TEXT = re.compile(
     r"""//.*|R"(\w*)\((?s:.*?)\)\1"|(?<!\w)'(?:\\.|[^'])+'|"(?:\\.|[^"\\\n])*\""""
@@ -81,12 +80,12 @@ def batches_of(sources: list[Source]) -> list[list[Source]]:
 
 def main(arguments: list[str]) -> None:
     paths = sorted(map(Path, arguments), key=lambda path: (path.parent, path.name))
-    for folder, in_folder in groupby(paths, key=lambda path: path.parent):
-        for batch in batches_of([read_source(path) for path in in_folder]):
-            if len(batch) == 1:
-                continue
-            name = f"{folder.parent.name}_{folder.name}_{batch[0].path.stem}"
-            print(*(f"{name}={source.path}" for source in batch), sep="\n")
+    for batch in batches_of([read_source(path) for path in paths]):
+        if len(batch) == 1:
+            continue
+        first = batch[0].path
+        name = f"{first.parent.parent.name}_{first.parent.name}_{first.stem}"
+        print(*(f"{name}={source.path}" for source in batch), sep="\n")
 
 
 if __name__ == "__main__":
