@@ -22,6 +22,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "launch": COMMON,
     "learn": COMMON | {"analysis"},
     "ingest": COMMON | {"formats", "analysis"},
+    "history": COMMON | {"formats", "analysis", "ingest", "store"},
     "client": COMMON | {"formats", "device"},
     "meter": COMMON | {"device", "formats", "client"},
     "control": COMMON | {"meter", "device", "client", "formats", "tune", "store", "launch"},

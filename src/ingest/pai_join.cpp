@@ -10,18 +10,18 @@
 
 namespace gputally {
 
-void join_pai_tables(JobTable& table) {
+std::vector<bool> join_pai_tables(JobTable& table) {
   const auto has_input = [&](std::string_view format) {
     return std::ranges::find(table.inputs, format, &InputReport::format) != table.inputs.end();
   };
-  if (!has_input(kPaiJobsFormat)) return;
+  if (!has_input(kPaiJobsFormat)) return {};
   if (!has_input(kPaiTasksFormat)) {
     table.notices.push_back(
         {.id = "no-gpu-column",
          .level = Notice::Level::kWarning,
          .text = "PAI's job table has neither GPUs nor start times, so GPU-hours are unknown.",
          .remedy = "Name its task table too."});
-    return;
+    return {};
   }
 
   struct Parent {
@@ -57,6 +57,7 @@ void join_pai_tables(JobTable& table) {
     if (task.started) task.wait_s = parent.first_start_s - job.submit_s;
   });
   remove_duplicates(table, has_tasks);
+  return has_tasks;
 }
 
 }  // namespace gputally

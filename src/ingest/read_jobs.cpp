@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -12,9 +11,6 @@
 #include "formats/jobs/column_plan.hpp"
 #include "ingest/input_errors.hpp"
 #include "ingest/job_loader.hpp"
-#include "ingest/pai_join.hpp"
-#include "ingest/repeats.hpp"
-#include "ingest/reported_use.hpp"
 
 namespace gputally {
 namespace {
@@ -71,94 +67,24 @@ void check_anything_was_read(const JobTable& table, bool has_samples) {
   }
 }
 
-void settle_clock(JobTable& table, const std::vector<InputTraits>& traits,
-                  const ReadOptions& options) {
-  std::optional<std::size_t> first;
-  for (std::size_t i = 0; i < traits.size(); ++i) {
-    const Extent& extent = table.inputs[i].extent;
-    if (extent.arrivals + extent.ends == 0) continue;
-    first = first.value_or(i);
-    table.clock = traits[*first].clock;
-    if (traits[i].clock == table.clock) continue;
-    throw Error(fmt::format("{} and {} cannot be added up: one has dates, and the other counts "
-                            "from an unknown origin",
-                            table.inputs[*first].path, table.inputs[i].path),
-                "Report on each alone, or set one beside the other with --against NAME=FILE.");
-  }
-  if (table.clock == Clock::kRelative) {
-    table.notices.push_back(
-        {.id = "relative-times",
-         .text = "The times count from an unknown origin, so there are no dates."});
-  }
+}  // namespace
+
+JobRecords read_records(const std::vector<std::string>& paths, const ReadOptions& options,
+                        const IngestOptions& ingest, SampleFiles* samples, HostUses* hosts) {
+  check_mapping(options.job_columns);
+  JobTable table;
+  auto traits = load_all(list_files(paths), options, ingest, samples, hosts, table);
+  check_anything_was_read(table, samples != nullptr && !samples->empty());
   if (!options.zone && std::ranges::any_of(traits, &InputTraits::has_local_times))
     note_times_read_as_utc(table);
+  return {.table = std::move(table), .traits = std::move(traits)};
 }
-
-/// Slurm records GPUs only where a site asks it to, so an export with none cannot show that none
-/// were used, unless another export of that cluster has some.
-void doubt_absent_gpus(JobTable& table, const std::vector<InputTraits>& traits) {
-  const auto is_doubtful = [](const InputTraits& input) {
-    return input.counts_by_tres && input.has_jobs && !input.has_gpus;
-  };
-  if (std::ranges::none_of(traits, is_doubtful)) return;
-  std::set<Symbol> with_gpus;
-  for (const Job& job : table.jobs) {
-    if (job.uses_gpus()) with_gpus.insert(job.cluster);
-  }
-  std::set<std::size_t> doubted;
-  for (Job& job : table.jobs) {
-    const bool is_tracked = with_gpus.contains(job.cluster) || with_gpus.contains(kNoSymbol) ||
-                            (job.cluster == kNoSymbol && !with_gpus.empty());
-    if (is_tracked || !is_doubtful(traits[job.input])) continue;
-    job.gpus = {};
-    doubted.insert(job.input);
-  }
-  const auto has_cut_cells = [&](const Notice& notice) {
-    return notice.id == "cut-cells" && doubted.contains(notice.input.value_or(0));
-  };
-  if (doubted.empty() || std::ranges::any_of(table.notices, has_cut_cells)) return;
-  table.notices.push_back(
-      {.id = "gpus-not-tracked",
-       .level = kWarning,
-       .text = "No job has a GPU. Either none was used, or the cluster does not track GPUs, so "
-               "GPU-hours are unknown.",
-       .remedy = "If `sacctmgr show tres` lacks gres/gpu, add AccountingStorageTRES=gres/gpu to "
-                 "slurm.conf; Slurm records GPUs only from then on. Then export:",
-       .command = kSacctCommand,
-       .input = doubted.size() == 1 ? std::optional(*doubted.begin()) : std::nullopt});
-}
-
-bool is_running(const Job& job) { return job.started && is_unfinished(job.state); }
-
-/// A running job without an elapsed time counts up to the last moment that its input knows of.
-void count_running_jobs(JobTable& table) {
-  for (Job& job : table.jobs) {
-    if (!is_running(job)) continue;
-    Extent& extent = table.inputs[job.input].extent;
-    if (!job.run_s && job.start_s) {
-      extent.taken_s = greatest(greatest(extent.taken_s, extent.last_end_s),
-                                greatest(extent.last_start_s, extent.last_arrival_s));
-      job.run_s = extent.taken_s - job.start_s;
-    }
-    table.as_of_s = greatest(table.as_of_s, job.start_s + job.run_s);
-  }
-}
-
-}  // namespace
 
 JobTable read_jobs(const std::vector<std::string>& paths, const ReadOptions& options,
                    const IngestOptions& ingest, SampleFiles* samples, HostUses* hosts) {
-  check_mapping(options.job_columns);
-  JobTable table;
-  const auto traits = load_all(list_files(paths), options, ingest, samples, hosts, table);
-  check_anything_was_read(table, samples != nullptr && !samples->empty());
-  settle_clock(table, traits, options);
-  doubt_absent_gpus(table, traits);
-  merge_repeats(table, traits);
-  settle_reported_use(table);
-  join_pai_tables(table);
-  count_running_jobs(table);
-  return table;
+  JobRecords records = read_records(paths, options, ingest, samples, hosts);
+  settle_records(records);
+  return std::move(records.table);
 }
 
 void count_running_jobs_until(JobTable& table, double as_of_s) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ingest/ingest_options.hpp"
+#include "ingest/job_records.hpp"
 #include "ingest/samples/sample_files.hpp"
 #include "model/host_use.hpp"
 #include "model/job_table.hpp"
@@ -17,6 +18,11 @@ namespace gputally {
 JobTable read_jobs(const std::vector<std::string>& paths, const ReadOptions& options,
                    const IngestOptions& ingest = {}, SampleFiles* samples = nullptr,
                    HostUses* hosts = nullptr);
+
+/// The first half of `read_jobs`, of which `settle_records` is the second.
+JobRecords read_records(const std::vector<std::string>& paths, const ReadOptions& options,
+                        const IngestOptions& ingest = {}, SampleFiles* samples = nullptr,
+                        HostUses* hosts = nullptr);
 
 /// Counts every running job up to `as_of_s`, in place of the elapsed time that was recorded.
 void count_running_jobs_until(JobTable& table, double as_of_s);

@@ -89,8 +89,8 @@ std::vector<std::pair<Index, Index>> find_shared_ids(const JobTable& table) {
 
 class Merger {
  public:
-  Merger(JobTable& table, const std::vector<InputTraits>& traits)
-      : table_(table), traits_(traits), is_duplicate_(table.jobs.size()) {}
+  Merger(JobTable& table, const std::vector<InputTraits>& traits, std::size_t settled)
+      : table_(table), traits_(traits), settled_(settled), is_duplicate_(table.jobs.size()) {}
 
   void merge_shared_ids() {
     const auto shared = find_shared_ids(table_);
@@ -99,12 +99,12 @@ class Merger {
       if (group.empty()) group.push_back(shared[i].first);
       group.push_back(shared[i].second);
       if (i + 1 < shared.size() && shared[i + 1].first == shared[i].first) continue;
-      merge_group(group);
+      if (group.back() >= settled_) merge_group(group);
       group.clear();
     }
   }
 
-  void merge_rows_without_ids() { mark_repeats_without_ids(table_, is_duplicate_); }
+  void merge_rows_without_ids() { mark_repeats_without_ids(table_, settled_, is_duplicate_); }
 
   /// `12_[3-99]` in one export is out of date once another shows what became of its tasks.
   void drop_outdated_arrays() {
@@ -136,13 +136,14 @@ class Merger {
     }
   }
 
-  void finish() {
+  std::vector<bool> finish() {
     remove_duplicates(table_, is_duplicate_);
     for (const auto& [input, count] : steps_by_input_) {
       table_.inputs[input].duplicates -= count;
       table_.inputs[input].steps += count;
     }
     add_notices(counts_, table_);
+    return std::move(is_duplicate_);
   }
 
  private:
@@ -175,7 +176,7 @@ class Merger {
     drop_steps(group);
     // An id that recurs within an input, as scrontab's do, can come again on the hour.
     const bool recurs = std::ranges::adjacent_find(group, {}, [&](Index index) {
-                          return table_.jobs[index].input;
+                          return index < settled_ ? -1 : table_.jobs[index].input;
                         }) != group.end();
     sort_by_time(group);
     kept_.clear();
@@ -217,6 +218,7 @@ class Merger {
 
   JobTable& table_;
   const std::vector<InputTraits>& traits_;
+  std::size_t settled_;
   std::vector<bool> is_duplicate_;
   std::vector<Index> kept_;
   std::map<std::uint16_t, std::int64_t> steps_by_input_;
@@ -225,15 +227,16 @@ class Merger {
 
 }  // namespace
 
-void merge_repeats(JobTable& table, const std::vector<InputTraits>& traits) {
+std::vector<bool> merge_repeats(JobTable& table, const std::vector<InputTraits>& traits, std::size_t settled) {
   const bool has_several_inputs = std::ranges::count_if(traits, &InputTraits::has_jobs) > 1;
   if (has_several_inputs) unify_raw_ids(table);
-  Merger merger(table, traits);
+  Merger merger(table, traits, settled);
   merger.merge_shared_ids();
   if (has_several_inputs) merger.merge_rows_without_ids();
   merger.drop_outdated_arrays();
-  merger.finish();
+  std::vector<bool> is_gone = merger.finish();
   if (has_several_inputs) warn_of_unmatched_overlap(table);
+  return is_gone;
 }
 
 void remove_duplicates(JobTable& table, const std::vector<bool>& is_duplicate) {

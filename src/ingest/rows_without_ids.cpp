@@ -27,22 +27,23 @@ auto content_of(const Job& job) {
 
 /// Among rows with one key, longest run first, marks each that `may_repeat` for which another input
 /// has a row of its own.
-void mark_repeats(const JobTable& table, std::vector<Index>& rows, auto key_of, auto may_repeat,
+void mark_repeats(const JobTable& table, std::size_t settled, std::vector<Index>& rows, auto key_of, auto may_repeat,
                   std::vector<bool>& is_duplicate) {
   std::ranges::sort(rows, {}, [&](Index row) {
     const Job& job = table.jobs[row];
     return std::tuple(key_of(job), -job.run_s.value_or(-1), is_unfinished(job.state), row);
   });
   std::size_t kept = 0;
-  std::map<std::uint16_t, std::size_t> seen_by_input;
+  std::map<int, std::size_t> seen_by_input;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Job& job = table.jobs[rows[i]];
     if (i > 0 && key_of(job) != key_of(table.jobs[rows[i - 1]])) {
       kept = 0;
       seen_by_input.clear();
     }
+    const int input = rows[i] < settled ? -1 : job.input;
     // One that was marked before has taken up another input's row, too.
-    if (++seen_by_input[job.input] <= kept && may_repeat(job)) is_duplicate[rows[i]] = true;
+    if (++seen_by_input[input] <= kept && may_repeat(job)) is_duplicate[rows[i]] = true;
     if (!is_duplicate[rows[i]]) ++kept;
   }
 }
@@ -72,7 +73,7 @@ std::map<std::set<std::string>, Form> forms_of(const JobTable& table) {
 
 }  // namespace
 
-void mark_repeats_without_ids(const JobTable& table, std::vector<bool>& is_duplicate) {
+void mark_repeats_without_ids(const JobTable& table, std::size_t settled, std::vector<bool>& is_duplicate) {
   std::vector<Index> rows;
   for (Index index = 0; index < table.jobs.size(); ++index) {
     if (table.id_of(table.jobs[index]).empty()) rows.push_back(index);
@@ -81,9 +82,9 @@ void mark_repeats_without_ids(const JobTable& table, std::vector<bool>& is_dupli
   const auto is_waiting = [](const Job& job) {
     return job.state == State::kPending && job.submit_s;
   };
-  mark_repeats(table, rows, content_of, [](const Job& /*job*/) { return true; }, is_duplicate);
-  mark_repeats(table, rows, launch_of, is_running, is_duplicate);
-  mark_repeats(table, rows, submission_of, is_waiting, is_duplicate);
+  mark_repeats(table, settled, rows, content_of, [](const Job& /*job*/) { return true; }, is_duplicate);
+  mark_repeats(table, settled, rows, launch_of, is_running, is_duplicate);
+  mark_repeats(table, settled, rows, submission_of, is_waiting, is_duplicate);
 }
 
 void warn_of_unmatched_overlap(JobTable& table) {

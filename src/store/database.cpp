@@ -33,34 +33,22 @@ struct Resetter {
               "It was changed by hand or damaged. Restore it from a copy, or start a new one.");
 }
 
-std::string remedy_for(int code) {
+std::string remedy_for(int code, std::string_view kind) {
   switch (code) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
       return "Another process keeps it locked. Try again when that has ended.";
     case SQLITE_NOTADB:
-      return "Name a state file of gputally's, or one that does not exist yet.";
+      return fmt::format("Name a {} of gputally's, or one that does not exist yet.", kind);
     case SQLITE_CORRUPT:
       return "Restore it from a copy, or start a new one.";
     case SQLITE_FULL:
       return "Make room on its disk.";
+    case SQLITE_IOERR:
+      return "Check its disk, your quota and the limit on a file's size, and try again.";
     default:
       return "Check that you may write to the file and its folder.";
   }
-}
-
-/// A write-ahead log needs memory that all users of the file share, which no two hosts do.
-bool is_on_local_disk(const std::string& path) {
-  constexpr std::int64_t kZfs = 0x2FC12FC1;
-  constexpr std::array<std::int64_t, 7> kLocal = {EXT4_SUPER_MAGIC,
-                                                  XFS_SUPER_MAGIC,
-                                                  BTRFS_SUPER_MAGIC,
-                                                  TMPFS_MAGIC,
-                                                  OVERLAYFS_SUPER_MAGIC,
-                                                  F2FS_SUPER_MAGIC,
-                                                  kZfs};
-  struct statfs disk{};
-  return statfs(path.c_str(), &disk) == 0 && std::ranges::count(kLocal, disk.f_type) > 0;
 }
 
 /// Never opens a file that exists: closing it would drop this process's locks on it.
@@ -74,15 +62,21 @@ void create_privately(const std::string& path) {
   }
 }
 
-/// The name by which SQLite opens the file, which is made first if need be.
-std::string prepared_file(const std::string& path, const OpenOptions& options) {
+/// The URI by which SQLite opens the file, which is made first if need be.
+std::string prepared_file(const std::string& path, const Schema& schema,
+                          const OpenOptions& options) {
   if (path.empty()) return ":memory:";
-  if (options.creates) create_privately(path);
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored))
-    throw Error(fmt::format("there is no state file at {}", path), "Check the path.");
-  // A whole path, since SQLite gives names such as `:memory:` and `file:x` other meanings.
-  return std::filesystem::absolute(path).string();
+  if (options.creates && !options.is_read_only) create_privately(path);
+  std::error_code failure;
+  const bool is_file = std::filesystem::is_regular_file(path, failure);
+  if (failure == std::errc::permission_denied || (is_file && access(path.c_str(), R_OK) != 0))
+    throw Error(fmt::format("you may not read {}", path), "Ask its owner for permission.");
+  if (!is_file)
+    throw Error(fmt::format("there is no {} at {}", schema.kind, path), "Check the path.");
+  std::string uri = "file://";
+  for (const char c : std::filesystem::absolute(path).string())
+    uri += c == '%' || c == '?' || c == '#' ? fmt::format("%{:X}", int{c}) : std::string(1, c);
+  return options.sharing == Sharing::kNone ? uri + "?vfs=unix-none" : uri;
 }
 
 void bind_value(Statement& statement, int index, const Value& value) {
@@ -92,6 +86,8 @@ void bind_value(Statement& statement, int index, const Value& value) {
     statement.bind(index, *number);
   } else if (const auto* text = std::get_if<std::string>(&value.data())) {
     statement.bind(index, *text);
+  } else if (const auto* blob = std::get_if<Blob>(&value.data())) {
+    statement.bind_blob(index, blob->bytes);
   } else {
     statement.bind_null(index);
   }
@@ -112,6 +108,19 @@ Value column(const Statement& statement, int index) {
 
 }  // namespace
 
+bool is_on_local_disk(const std::string& path) {
+  constexpr std::int64_t kZfs = 0x2FC12FC1;
+  constexpr std::array<std::int64_t, 7> kLocal = {EXT4_SUPER_MAGIC,
+                                                  XFS_SUPER_MAGIC,
+                                                  BTRFS_SUPER_MAGIC,
+                                                  TMPFS_MAGIC,
+                                                  OVERLAYFS_SUPER_MAGIC,
+                                                  F2FS_SUPER_MAGIC,
+                                                  kZfs};
+  struct statfs disk{};
+  return statfs(path.c_str(), &disk) == 0 && std::ranges::count(kLocal, disk.f_type) > 0;
+}
+
 std::int64_t Value::whole() const {
   if (const auto* number = std::get_if<std::int64_t>(&data_)) return *number;
   refuse_kind("a whole number");
@@ -130,27 +139,45 @@ const std::string& Value::text() const {
 
 class Database::Connection {
  public:
-  Connection(std::string path, const OpenOptions& options)
-      : path_(std::move(path)),
-        handle_(prepared_file(path_, options), SQLITE_OPEN_READWRITE,
+  Connection(const std::string& path, const Schema& schema, const OpenOptions& options)
+      : path_(options.name.empty() ? path : options.name),
+        kind_(schema.kind),
+        handle_(prepared_file(path, schema, options),
+                SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
+                    (options.is_read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE),
                 [this](int code, std::string_view message) { refuse(code, message); }) {
     sqlite3_busy_timeout(handle_.get(), static_cast<int>(options.patience_s * 1000));
     handle_.run_script("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF");
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const SqliteHandle& handle() const { return handle_; }
   [[nodiscard]] std::int64_t changes() const { return sqlite3_changes64(handle_.get()); }
 
-  std::vector<Row> run(std::string_view sql, Parameters parameters = {}) {
+  void visit_rows(std::string_view sql, Parameters parameters,
+                  const std::function<void(const Statement&)>& visit) {
     const std::unique_ptr<Statement, Resetter> statement(&compiled(sql));
     for (int index = 1; const Value& value : parameters) bind_value(*statement, index++, value);
+    while (statement->step()) visit(*statement);
+  }
+
+  std::vector<Row> run(std::string_view sql, Parameters parameters = {}) {
     std::vector<Row> rows;
-    while (statement->step()) {
+    visit_rows(sql, parameters, [&](const Statement& statement) {
       Row& row = rows.emplace_back();
-      for (int index = 0; index < statement->column_count(); ++index)
-        row.push_back(column(*statement, index));
-    }
+      for (int index = 0; index < statement.column_count(); ++index)
+        row.push_back(column(statement, index));
+    });
     return rows;
+  }
+
+  /// Holds the file still from here on. False if a writer died and left its work to be undone.
+  bool begin_reading() {
+    handle_.try_script("BEGIN; SELECT count(*) FROM sqlite_schema");
+    const int code = sqlite3_extended_errcode(handle_.get());
+    if (code == SQLITE_READONLY_ROLLBACK) return false;
+    handle_.check(sqlite3_errcode(handle_.get()));
+    return true;
   }
 
   void transaction(const std::function<void()>& work) {
@@ -168,9 +195,14 @@ class Database::Connection {
 
   void choose_journal(const OpenOptions& options) {
     if (path_.empty()) return;
-    const bool is_local = is_on_local_disk(path_);
+    if (options.sharing == Sharing::kNone) {
+      handle_.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
+      return;
+    }
+    // A write-ahead log needs memory that all users of the file share, which no two hosts do.
+    const bool wants_log = options.sharing == Sharing::kLog && is_on_local_disk(path_);
     // This fails without waiting while others use the file, and then their mode serves.
-    handle_.try_script(is_local ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = DELETE");
+    handle_.try_script(wants_log ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = DELETE");
     const bool has_log = run("PRAGMA journal_mode")[0][0].text() == "wal";
     handle_.run_script(has_log && !options.syncs ? "PRAGMA synchronous = NORMAL"
                                                  : "PRAGMA synchronous = FULL");
@@ -184,8 +216,11 @@ class Database::Connection {
     if (header[0].whole() == 0 && header[1].whole() == 0) return 0;
     if (header[0].whole() != kApplicationId)
       throw Error(fmt::format("{} is another program's database", path_),
-                  remedy_for(SQLITE_NOTADB));
+                  remedy_for(SQLITE_NOTADB, kind_));
     const auto rows = run("SELECT version FROM schemas WHERE name = ?", {schema.name});
+    if (rows.empty() && !schema.shares_file)
+      throw Error(fmt::format("{} is one of gputally's files, but no {}", path_, kind_),
+                  remedy_for(SQLITE_NOTADB, kind_));
     const auto version = rows.empty() ? 0 : static_cast<std::size_t>(rows[0][0].whole());
     if (version > schema.migrations.size())
       throw Error(
@@ -213,7 +248,7 @@ class Database::Connection {
   [[noreturn]] void refuse(int code, std::string_view message) const {
     throw Error(
         fmt::format("cannot use {}: {}", path_.empty() ? "the state in memory" : path_, message),
-        remedy_for(code));
+        remedy_for(code, kind_));
   }
 
   Statement& compiled(std::string_view sql) {
@@ -222,15 +257,31 @@ class Database::Connection {
   }
 
   std::string path_;
+  std::string kind_;
   SqliteHandle handle_;
   std::map<std::string, Statement, std::less<>> statements_;
 };
 
-Database::Database(std::string path, const Schema& schema, const OpenOptions& options)
-    : connection_(std::make_unique<Connection>(std::move(path), options)) {
-  const bool is_current = connection_->version_of(schema) == schema.migrations.size();
+Database::Database(const std::string& path, const Schema& schema, const OpenOptions& options)
+    : connection_(std::make_unique<Connection>(path, schema, options)) {
+  if (options.is_read_only && !connection_->begin_reading()) {
+    OpenOptions writing = options;
+    writing.is_read_only = false;
+    if (!Connection(path, schema, writing).begin_reading()) {
+      throw Error(fmt::format("a change to {} was cut off, and you may not undo it", path),
+                  "Nothing is lost. Any command that its owner runs on it undoes the change.");
+    }
+    connection_ = std::make_unique<Connection>(path, schema, options);
+    connection_->begin_reading();
+  }
+  const std::size_t version = connection_->version_of(schema);
+  if (options.is_read_only) {
+    if (version == schema.migrations.size()) return;
+    throw Error(fmt::format("{} {}", path, version == 0 ? "is empty" : "is of an older version"),
+                "It can be read once gputally has written to it.");
+  }
   connection_->choose_journal(options);
-  if (!is_current) connection_->migrate(schema);
+  if (version != schema.migrations.size()) connection_->migrate(schema);
 }
 
 Database::Database(Database&&) noexcept = default;
@@ -247,6 +298,13 @@ std::int64_t Database::execute(std::string_view sql, Parameters parameters) {
 std::vector<Row> Database::query(std::string_view sql, Parameters parameters) {
   return connection_->run(sql, parameters);
 }
+
+void Database::for_each_row(std::string_view sql, Parameters parameters,
+                            const std::function<void(const Statement&)>& visit) {
+  connection_->visit_rows(sql, parameters, visit);
+}
+
+const SqliteHandle& Database::handle() const { return connection_->handle(); }
 
 void Database::transaction(const std::function<void()>& work) { connection_->transaction(work); }
 

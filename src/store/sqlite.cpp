@@ -32,6 +32,12 @@ void Statement::bind(int index, std::string_view text) {
       sqlite3_bind_text64(statement_.get(), index, text.data(), text.size(), nullptr, SQLITE_UTF8));
 }
 
+void Statement::bind_blob(int index, std::string_view bytes) {
+  // A null pointer would be bound as NULL.
+  const char* data = bytes.empty() ? "" : bytes.data();
+  handle_->check(sqlite3_bind_blob64(statement_.get(), index, data, bytes.size(), nullptr));
+}
+
 bool Statement::step() {
   const int code = sqlite3_step(statement_.get());
   handle_->check(code);

@@ -26,6 +26,8 @@ class Statement {
   void bind(int index, double real);
   /// `text` must last until the last step.
   void bind(int index, std::string_view text);
+  /// So must `bytes`.
+  void bind_blob(int index, std::string_view bytes);
 
   /// Moves to the next row, and says whether there is one.
   bool step();
