@@ -216,9 +216,13 @@ Ledger balance_ledger(const ClusterContext& context, const Occupancy& occupancy,
   return ledger;
 }
 
+bool is_balanced_by_samples(const Ledger& ledger, const ClusterContext& context) {
+  return context.table().is_from_labels && context.telemetry != nullptr && ledger.capacity_gpu_s &&
+         !context.selection.filter.narrows();
+}
+
 void enter_readings(Ledger& ledger, const ClusterContext& context, const Join& join) {
-  const bool is_by_samples = context.table().is_from_labels && context.telemetry != nullptr &&
-                             ledger.capacity_gpu_s && !context.selection.filter.narrows();
+  const bool is_by_samples = is_balanced_by_samples(ledger, context);
   if (!ledger.unobserved_gpu_s && !is_by_samples) return;
   TimeSplit total;
   for (const JobUse& use : join.jobs) total.add(use.split);

@@ -65,6 +65,9 @@ struct Ledger {
 Ledger balance_ledger(const ClusterContext& context, const Occupancy& occupancy,
                       const ModelAttribution& attribution);
 
+/// Whether there is no job export, so that only samples show which GPUs were free.
+bool is_balanced_by_samples(const Ledger& ledger, const ClusterContext& context);
+
 /// Moves the time that was observed into active and idle.
 void enter_readings(Ledger& ledger, const ClusterContext& context, const Join& join);
 

@@ -4,57 +4,38 @@
 #include <optional>
 #include <tuple>
 
-#include <fmt/format.h>
-
 #include "analysis/cluster/by_symbol.hpp"
+#include "analysis/cluster/month_grid.hpp"
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/prefetched.hpp"
 
 namespace gputally {
 namespace {
 
-Date month_after(Date date) {
-  return {.year = date.year + (date.month / 12), .month = (date.month % 12) + 1};
-}
-
 /// Splits attempts at the edges of the months.
 class Months {
  public:
   Months(const ClusterContext& context, const Coverage& coverage)
-      : zone_(context.zone),
+      : grid_(month_grid_of(context, coverage)),
         window_(between(context.selection.filter.since_s, context.selection.filter.until_s)) {
-    Maybe<> first_s;
-    Maybe<> last_s;
-    for (const InputCoverage& input : coverage.inputs) {
-      if (!input.records) continue;
-      first_s = least(first_s, input.records->begin_s);
-      last_s = greatest(last_s, input.records->end_s);
-    }
-    if (!first_s || context.table().clock == Clock::kRelative) return;
-    Date month = date_of(zone_.to_wall_s(*first_s));
-    month.day = 1;
-    std::vector<double> edges_s{begin_s_of(month)};
-    while (edges_s.back() <= *last_s) {
-      months_.push_back({.month = fmt::format("{:04}-{:02}", month.year, month.month)});
-      month = month_after(month);
-      edges_s.push_back(begin_s_of(month));
-    }
-    timeline_.emplace(std::move(edges_s));
+    if (!grid_) return;
+    for (const std::string& name : grid_->names) months_.push_back({.month = name});
   }
 
   void add(const Job& job, const Use& use) {
-    if (!timeline_) return;
+    if (!grid_) return;
+    const Timeline& timeline = grid_->months;
     const Maybe<> placed_s = job.placed_s().or_else(job.end_s);
     if (!placed_s) {
       undated_.add(use);
       return;
     }
     const Period run = common_part(between(placed_s, placed_s + job.run_s.value_or(0)), window_);
-    const Period span = timeline_->span();
-    std::size_t month = timeline_->cell_of(std::clamp(run.begin_s, span.begin_s, span.end_s));
+    const Period span = timeline.span();
+    std::size_t month = timeline.cell_of(std::clamp(run.begin_s, span.begin_s, span.end_s));
     Use rest = use;
-    for (; month + 1 < months_.size() && run.end_s > (*timeline_)[month].end_s; ++month) {
-      const double gpu_s = *job.gpus * common_part(run, (*timeline_)[month]).length_s();
+    for (; month + 1 < months_.size() && run.end_s > timeline[month].end_s; ++month) {
+      const double gpu_s = *job.gpus * common_part(run, timeline[month]).length_s();
       months_[month].use.add(take_from(rest, gpu_s));
     }
     months_[month].use.add(rest);
@@ -62,11 +43,8 @@ class Months {
 
   /// Leaves out the months of which nothing is known.
   std::vector<MonthUse> finish(const Coverage& coverage) && {
-    for (std::size_t i = 0; i < months_.size(); ++i) {
-      const Period month = (*timeline_)[i];
-      months_[i].covered_share =
-          total_length_s(common_parts(coverage.observed, month)) / month.length_s();
-    }
+    for (std::size_t i = 0; i < months_.size(); ++i)
+      months_[i].covered_share = grid_->covered_share(i, coverage);
     std::erase_if(months_, [](const MonthUse& month) {
       return month.use.attempts == 0 && month.use.gpu_s == 0 && month.covered_share == 0.0;
     });
@@ -75,10 +53,6 @@ class Months {
   }
 
  private:
-  [[nodiscard]] double begin_s_of(Date month) const {
-    return zone_.to_unix(wall_s_of(month)).earlier_s;
-  }
-
   /// Moves `gpu_s`, its part of the cost and the attempt itself out of `use`.
   static Use take_from(Use& use, double gpu_s) {
     const double share = use.gpu_s > 0 ? gpu_s / use.gpu_s : 0;
@@ -93,9 +67,8 @@ class Months {
     return part;
   }
 
-  const TimeZone& zone_;
+  std::optional<MonthGrid> grid_;
   Period window_;
-  std::optional<Timeline> timeline_;
   std::vector<MonthUse> months_;
   Use undated_;
 };

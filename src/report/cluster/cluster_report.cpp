@@ -19,6 +19,7 @@
 #include "report/cluster/telemetry/digest/actions_section.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
 #include "report/cluster/telemetry/readings.hpp"
+#include "report/cluster/trends_section.hpp"
 
 namespace gputally {
 namespace {
@@ -49,6 +50,8 @@ struct Results {
   Ledger ledger;
   readings::Detail detail;
   std::vector<Finding> findings;
+  std::vector<Stakes> stakes;
+  Trends trends;
 
   SchedulerSections scheduler;
   std::optional<Section> snapshot;
@@ -119,7 +122,9 @@ Results analyse(const ClusterContext& context, const ClusterReportOptions& optio
     return *attribution;
   };
 
-  const auto findings = [&] { results.findings = find_actions(context, results.join); };
+  const auto findings = [&] {
+    results.findings = find_actions(context, results.join, &results.stakes);
+  };
   const auto usage = [&] {
     results.usage = tally_usage(context, results.coverage, models());
     if (has_export) results.scheduler.usage = usage_section(context, results.usage);
@@ -134,6 +139,8 @@ Results analyse(const ClusterContext& context, const ClusterReportOptions& optio
     tasks.emplace_back([&] { describe_samples(results, context, options.compare); });
   }
   run_in_parallel(options.threads, tasks);
+  results.trends = follow_trends(context, results.coverage, results.join, results.ledger,
+                                 results.findings, results.stakes);
   return results;
 }
 
@@ -161,6 +168,7 @@ std::vector<std::string> answer_of(const ClusterContext& context, const Results&
   if (has_export || !results.findings.empty()) {
     answer.push_back(advice_sentence(context.selection, results.findings));
   }
+  answer.push_back(trends_sentence(results.trends));
   std::erase(answer, "");
   return answer;
 }
@@ -220,6 +228,7 @@ std::vector<Section> sections_of(const ClusterContext& context, Results& results
     sections.push_back(occupancy_section(context, results.coverage, results.occupancy, ledger));
   }
   if (!ledger.has_readings) sections.push_back(ledger_section(context, results.coverage, ledger));
+  sections.push_back(trends_section(results.trends, ledger));
   if (has_export) append(sections, in_order(std::move(results.scheduler), shows_use(ledger)));
   append(sections, std::move(results.infrastructure));
   append(sections, std::move(results.telemetry));

@@ -80,6 +80,7 @@ std::optional<Finding> find_crash_loops(const ClusterContext& context, History& 
   for (const auto& [run, streak] : streaks.crashes) {
     if (streaks.lengths[streak] < thresholds.crash_loop_failures) continue;
     tally.add(history.job(*run), run->series, history.gpu_s(*run));
+    history.stake(*run, history.gpu_s(*run));
     longest = std::max(longest, streaks.lengths[streak]);
   }
   if (tally.jobs() == 0) return std::nullopt;

@@ -127,7 +127,9 @@ std::optional<Finding> find_failing_nodes(const ClusterContext& context, History
     suspect.last_failure_s = std::max(suspect.last_failure_s, run.end_s());
     run.is_claimed = true;
     if (!run.is_counted) continue;
-    tally.add(history.job(run), node, suspect.excess_share() * history.gpu_s(run));
+    const double gpu_s = suspect.excess_share() * history.gpu_s(run);
+    tally.add(history.job(run), node, gpu_s);
+    history.stake(run, gpu_s);
   }
   if (tally.jobs() == 0) return std::nullopt;
 

@@ -23,13 +23,17 @@ constexpr std::array kRules{
 
 }  // namespace
 
-std::vector<Finding> find_cluster_findings(const ClusterContext& context,
-                                           const SetAside& set_aside) {
+std::vector<Finding> find_cluster_findings(const ClusterContext& context, const SetAside& set_aside,
+                                           std::vector<Stakes>* stakes) {
   findings::History history(context.selection);
   if (!set_aside.empty()) history.set_aside(set_aside);
   std::vector<Finding> found;
   for (findings::Rule* rule : kRules) {
-    if (auto finding = rule(context, history)) found.push_back(*std::move(finding));
+    std::optional<Finding> finding = rule(context, history);
+    std::vector<Stake> parts = history.take_stakes();
+    if (!finding) continue;
+    if (stakes != nullptr) stakes->push_back({.finding = finding->id, .parts = std::move(parts)});
+    found.push_back(*std::move(finding));
   }
   std::ranges::stable_sort(found, std::greater{}, &Finding::gpu_hours);
   return found;

@@ -136,4 +136,14 @@ double History::gpu_s_after(const Run& run, double skipped_s) const {
   return *attempt.gpus * std::max(0.0, *until_s - *from_s);
 }
 
+void History::stake(const Run& run, double gpu_s) {
+  stakes_.push_back({.when = run_within(job(run), selection_.filter), .gpu_s = gpu_s});
+}
+
+void History::stake_end(const Run& run, double gpu_s) {
+  stake(run, gpu_s);
+  if (std::optional<Period>& when = stakes_.back().when)
+    when->begin_s = std::max(when->begin_s, when->end_s - (gpu_s / *job(run).gpus));
+}
+
 }  // namespace gputally::findings

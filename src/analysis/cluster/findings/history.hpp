@@ -4,8 +4,10 @@
 #include <ranges>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "analysis/cluster/findings/stakes.hpp"
 #include "analysis/cluster/selection.hpp"
 #include "base/big_vector.hpp"
 #include "base/maybe.hpp"
@@ -71,6 +73,11 @@ class History {
   }
   [[nodiscard]] double gpu_s_after(const Run& run, double skipped_s) const;
 
+  /// Notes when the hours that a rule counts were spent: all through the run, or at its end.
+  void stake(const Run& run, double gpu_s);
+  void stake_end(const Run& run, double gpu_s);
+  [[nodiscard]] std::vector<Stake> take_stakes() { return std::exchange(stakes_, {}); }
+
  private:
   void gather();
   void sort_by_start();
@@ -81,6 +88,7 @@ class History {
   BigVector<Symbol> user_by_series_;
   std::unordered_map<std::uint32_t, Maybe<>> pending_since_s_;
   std::vector<Place> places_;
+  std::vector<Stake> stakes_;
 };
 
 /// `123` for the array task `123_4`; any other id as it is.

@@ -25,6 +25,7 @@ std::optional<Finding> find_interactive_holds(const ClusterContext& context, His
     const double excess_gpu_s = history.gpu_s_after(run, hold_s);
     if (excess_gpu_s == 0) continue;
     tally.add(history.job(run), history.user_of(run), excess_gpu_s);
+    history.stake_end(run, excess_gpu_s);
     longest_s = std::max(longest_s, run.run_s);
   }
   if (tally.jobs() == 0) return std::nullopt;

@@ -119,6 +119,7 @@ std::optional<Finding> find_time_limit_losses(const ClusterContext& context, His
                              : history.gpu_s(*run);
     if (gpu_s == 0) continue;
     tally.add(job, history.user_of(*run), gpu_s);
+    history.stake_end(*run, gpu_s);
     links += is_chained ? 1 : 0;
     links_gpu_s += is_chained ? gpu_s : 0;
     has_nameless_runs |= job.name == kNoSymbol;

@@ -30,6 +30,14 @@ double gpus_of(std::span<const Hold* const> holds) {
   return std::abs(gpus - std::round(gpus)) < 1e-9 ? std::round(gpus) : gpus;
 }
 
+void note_sighting(std::vector<Sighting>& sightings, const Stretch& stretch,
+                   const TimeSplit& split) {
+  if (split.total_s() == 0) return;
+  sightings.push_back({.period = stretch.sampled,
+                       .active_gpu_s = split.active_s(),
+                       .idle_gpu_s = split.total_s() - split.active_s()});
+}
+
 /// A job's tracks on the node in hand are its last.
 std::span<Track> tracks_on(Claim& claim, const Device& device) {
   auto first = claim.tracks.end();
@@ -182,7 +190,10 @@ class Claimer {
     TimeSplit shared;
     for (const Candidate& candidate : candidates) {
       for (const Stretch& stretch : candidate.piece.stretches) {
-        shared.add(plain_split(stretch.usage, share_inside(stretch) * candidate.weight));
+        const TimeSplit split =
+            plain_split(stretch.usage, share_inside(stretch) * candidate.weight);
+        shared.add(split);
+        note_sighting(claims_.nodes.back().shared_sightings, stretch, split);
       }
     }
     claims_.nodes.back().shared.add(shared);
@@ -200,10 +211,12 @@ class Claimer {
         is_placed ? share_inside(stretch)
                   : (allocated_gpu_s(job, periods_) / (job.gpus * job.run_s)).value_or(0);
     track->use.usage.append(stretch.usage);
-    track->use.split.add(plain_split(stretch.usage, share * weight));
+    const TimeSplit split = plain_split(stretch.usage, share * weight);
+    track->use.split.add(split);
     track->weight = weight;
     if (!is_placed) return;
 
+    note_sighting(claim.sightings, stretch, split);
     if (track->first == nullptr) {
       track->first = &stretch;
       track->seen.begin_s = stretch.sampled.begin_s;
@@ -226,8 +239,10 @@ class Claimer {
       const double sampled_s = stretch.period.length_s() - unsampled_s(device, stretch);
       split.add(Part::kUnobserved, (sampled_s - stretch.usage.observed_s()) * share);
       node.unheld.add(split);
+      note_sighting(node.unheld_sightings, stretch, split);
     } else if (!context_.selection.filter.narrows()) {
       node.shared.add(split);
+      note_sighting(node.shared_sightings, stretch, split);
     }
   }
 

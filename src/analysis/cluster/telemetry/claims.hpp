@@ -13,6 +13,7 @@ namespace gputally {
 /// The stretches that went to one attempt.
 struct Claim {
   std::vector<Track> tracks;
+  std::vector<Sighting> sightings;
   bool is_apportioned = false;
   /// Its part of what was observed while it shared a node.
   double shared_gpu_s = 0;

@@ -15,6 +15,7 @@ namespace {
 void fill_from_samples(JobUse& use, Claim claim, double own_gpu_s) {
   double observed_s = 0;
   for (const Track& track : claim.tracks) observed_s += track.use.split.observed_s();
+  use.sightings = std::move(claim.sightings);
   use.basis = claim.is_apportioned ? Basis::kApportioned : Basis::kMeasured;
   for (Track& track : claim.tracks) {
     // Labels can name a job on more than it was given, as on a card of which it has a fraction.

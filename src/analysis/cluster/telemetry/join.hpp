@@ -52,6 +52,13 @@ struct TimeSplit {
   [[nodiscard]] Maybe<> total_j() const;
 };
 
+/// When some of a split's time was seen, which places it in its month.
+struct Sighting {
+  Period period;
+  double active_gpu_s = 0;
+  double idle_gpu_s = 0;
+};
+
 /// One GPU, for the time that it is known to have been a job's.
 struct GpuUse {
   const Device* device = nullptr;
@@ -72,6 +79,8 @@ struct JobUse {
   std::vector<GpuUse> gpus;
   /// What other tools reported for it, whatever the basis.
   std::vector<const ReportedUse*> reported;
+  /// Of its samples on the jobs' clock. Read them through `sightings_of`.
+  std::vector<Sighting> sightings;
 };
 
 /// What a node's GPUs did that is no single job's.
@@ -83,6 +92,9 @@ struct NodeUse {
   TimeSplit shared;
   /// The GPUs that no job held, selected or not.
   TimeSplit unheld;
+  std::vector<Sighting> shared_sightings;
+  /// Kept only without a job export. A sample without a utilisation counts as idle here.
+  std::vector<Sighting> unheld_sightings;
 };
 
 /// The part of an attempt's time that counts in `NodeUse::shared`.
