@@ -33,6 +33,8 @@ MAY_INCLUDE: dict[str, set[str]] = {
 MAY_INCLUDE["service"] = set(MAY_INCLUDE)
 MAY_INCLUDE["app"] = set(MAY_INCLUDE)
 MAY_INCLUDE |= {program: set(MAY_INCLUDE) for program in ("cli", "daemon", "bindings")}
+# Python's keywords are the command's flags.
+MAY_INCLUDE["bindings"].add("cli")
 
 PURE_FOLDERS = {"model", "analysis", "tune"}
 IMPURE_HEADERS = {

@@ -65,7 +65,15 @@ gputally_layer(app/predict COLD USES app_common formats_fitted formats_network i
 gputally_layer(app/serve COLD USES app_common service_tuning)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+# Python's `report` is parsed by the same code as the command.
+file(GLOB report_flag_sources CONFIGURE_DEPENDS cli/flag_values.cpp cli/report_*.cpp)
+list(REMOVE_ITEM cli_sources ${report_flag_sources})
+add_library(report_flags STATIC ${report_flag_sources})
+target_link_libraries(report_flags PUBLIC app_report PRIVATE cli11)
+target_compile_options(report_flags PRIVATE $<$<CONFIG:Release>:-O1>)
+
 add_executable(gputally ${cli_sources})
+target_link_libraries(gputally PRIVATE report_flags)
 # In a batch, clang-tidy spends minutes following exceptions from `main` through all of CLI11.
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(gputally PRIVATE app_doctor app_example app_import app_predict app_record app_report

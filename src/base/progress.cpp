@@ -2,10 +2,12 @@
 
 #include <cstdio>
 #include <string>
+#include <utility>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace gputally {
@@ -16,10 +18,16 @@ using namespace std::chrono_literals;
 constexpr std::uint64_t kBarWidth = 20;
 constexpr const char* kClearLine = "\r\x1b[K";
 
+std::stop_token& stop_of_this_thread() {
+  thread_local std::stop_token stop;
+  return stop;
+}
+
 }  // namespace
 
 Progress::Progress(std::uint64_t total_bytes)
-    : total_bytes_(total_bytes),
+    : stop_(stop_of_this_thread()),
+      total_bytes_(total_bytes),
       next_draw_(std::chrono::steady_clock::now() + 400ms),
       is_terminal_(isatty(STDERR_FILENO) == 1) {}
 
@@ -27,7 +35,10 @@ Progress::~Progress() {
   if (is_drawn_) static_cast<void>(std::fputs(kClearLine, stderr));
 }
 
+void Progress::obey(std::stop_token stop) { stop_of_this_thread() = std::move(stop); }
+
 void Progress::advance(std::uint64_t bytes) {
+  if (stop_.stop_requested()) throw Error("the reading was interrupted", "");
   done_bytes_ += bytes;
   if (!is_terminal_ || std::chrono::steady_clock::now() < next_draw_) return;
   next_draw_ = std::chrono::steady_clock::now() + 100ms;

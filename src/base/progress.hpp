@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <stop_token>
 
 namespace gputally {
 
@@ -15,9 +16,14 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
+  /// Lets another thread end this one's reading: once `stop` is requested, `advance` throws in
+  /// each `Progress` that this thread has made since.
+  static void obey(std::stop_token stop);
+
   void advance(std::uint64_t bytes);
 
  private:
+  std::stop_token stop_;
   std::uint64_t total_bytes_;
   std::uint64_t done_bytes_ = 0;
   std::chrono::steady_clock::time_point next_draw_;

@@ -8,6 +8,7 @@
 #include "cli/flag_values.hpp"
 #include "cli/flags.hpp"
 #include "cli/report_flags.hpp"
+#include "cli/report_words.hpp"
 #include "model/notice.hpp"
 
 namespace gputally {
@@ -59,9 +60,7 @@ void move_named_inputs_to_peers(ReportRequest& request) {
   });
 }
 
-}  // namespace
-
-void add_report(CLI::App& parent, Action& action) {
+void add_report_command(CLI::App& parent, const std::function<void(const ReportRequest&)>& take) {
   CLI::App& app = *parent.add_subcommand(
       "report", "Where a cluster's GPU-hours went, who waited and what failed");
   const auto request = std::make_shared<ReportRequest>();
@@ -74,15 +73,38 @@ void add_report(CLI::App& parent, Action& action) {
   add_filter_flags(app, request->cluster);
   add_reading_flags(app, request->cluster);
   app.footer(fmt::format("From Slurm, the export that answers everything is:\n{}", kSacctCommand));
-  app.callback([request, &action] {
+  app.callback([request, take] {
     if (request->compare) move_named_inputs_to_peers(*request);
     if (request->cluster.paths.empty() && request->cluster.prometheus_url.empty()) {
       throw UsageError(
           "there is nothing to report on",
           "Name the cluster's own jobs or telemetry, without a NAME=, or give --prometheus.");
     }
-    action = [request] { run_report(*request); };
+    take(*request);
   });
+}
+
+}  // namespace
+
+void add_report(CLI::App& parent, Action& action) {
+  add_report_command(parent, [&action](const ReportRequest& request) {
+    action = [request] { run_report(request); };
+  });
+}
+
+ReportRequest parse_report_words(const std::vector<std::string>& words) {
+  CLI::App app;
+  ReportRequest parsed;
+  add_report_command(app, [&parsed](const ReportRequest& request) { parsed = request; });
+  // CLI11 takes its words last first.
+  Texts line(words.rbegin(), words.rend());
+  line.emplace_back("report");
+  try {
+    app.parse(line);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what(), "See `gputally report --help`.");
+  }
+  return parsed;
 }
 
 }  // namespace gputally

@@ -73,7 +73,7 @@ JobRecords read_records(const std::vector<std::string>& paths, const ReadOptions
                         const IngestOptions& ingest, SampleFiles* samples, HostUses* hosts) {
   check_mapping(options.job_columns);
   JobTable table;
-  auto traits = load_all(list_files(paths), options, ingest, samples, hosts, table);
+  auto traits = load_all(list_files(paths, ingest.streams), options, ingest, samples, hosts, table);
   check_anything_was_read(table, samples != nullptr && !samples->empty());
   if (!options.zone && std::ranges::any_of(traits, &InputTraits::has_local_times))
     note_times_read_as_utc(table);

@@ -49,9 +49,7 @@ void check_outputs(const OutputRequest& request, const std::vector<std::string>&
   }
 }
 
-void publish(const Document& document, const OutputRequest& request,
-             const std::function<std::string(const Document&, Terminal)>& summary) {
-  tell(render_warnings(document, terminal_at(STDERR_FILENO)));
+std::string write_outputs(const Document& document, const OutputRequest& request) {
   std::string written;
   if (!request.html_path.empty()) {
     write_file(request.html_path, render_html(document));
@@ -72,6 +70,13 @@ void publish(const Document& document, const OutputRequest& request,
     written += fmt::format("Wrote {} to {}\n", counted(std::ssize(document.digests), "digest"),
                            request.digest_folder);
   }
+  return written;
+}
+
+void publish(const Document& document, const OutputRequest& request,
+             const std::function<std::string(const Document&, Terminal)>& summary) {
+  tell(render_warnings(document, terminal_at(STDERR_FILENO)));
+  const std::string written = write_outputs(document, request);
   if (request.html_path != "-") {
     write_file(
         "-", request.json ? render_json(document) : summary(document, terminal_at(STDOUT_FILENO)));

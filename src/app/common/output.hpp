@@ -28,6 +28,9 @@ Terminal terminal_at(int descriptor);
 /// Refuses, before any work is done, outputs that clash or that would replace one of the inputs.
 void check_outputs(const OutputRequest& request, const std::vector<std::string>& inputs);
 
+/// Writes the page, the tables and the digests that are asked for. Returns a line about each.
+std::string write_outputs(const Document& document, const OutputRequest& request);
+
 /// Writes everything, and then throws `FailedThresholds` if the document has any.
 void publish(const Document& document, const OutputRequest& request,
              const std::function<std::string(const Document&, Terminal)>& summary = render_text);

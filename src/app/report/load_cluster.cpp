@@ -99,7 +99,9 @@ ClusterParts load_cluster(const ClusterRequest& request, const Settings& setting
   auto names = request.anonymise ? std::make_shared<Pseudonyms>(settings.anonymise_key)
                                  : std::make_shared<Names>();
   SampleFiles sample_files;
-  JobTable table = read_jobs(request.paths, reading, {.threads = request.threads}, &sample_files);
+  JobTable table =
+      read_jobs(request.paths, reading, {.threads = request.threads, .streams = request.streams},
+                &sample_files);
   if (const Maybe<> as_of_s = parse_time_flag("--as-of", request.as_of, table.clock, reading))
     count_running_jobs_until(table, *as_of_s);
   if (!settings.files.empty()) {

@@ -7,6 +7,7 @@
 
 #include "analysis/cluster/context.hpp"
 #include "analysis/cluster/samples/calendar.hpp"
+#include "formats/io/streams.hpp"
 #include "model/read_options.hpp"
 #include "settings/settings.hpp"
 
@@ -15,6 +16,7 @@ namespace gputally {
 /// Where a cluster's jobs and telemetry come from, and which of them count.
 struct ClusterRequest {
   std::vector<std::string> paths;
+  Streams streams;
   /// Empty for none.
   std::string prometheus_url;
   SettingsFlags settings;

@@ -17,11 +17,12 @@ Document report_document(const ReportRequest& request) {
   if (!request.output.digest_folder.empty()) options.digest_by = request.digest_by;
   std::deque<LoadedCluster> peers;
   for (const NamedExport& peer : request.peers) {
-    peers.emplace_back(ClusterParts{
-        .table = read_jobs(peer.paths, reading_of(request.cluster, settings), {.threads = threads}),
-        .zone = cluster.parts().zone,
-        .names = cluster.parts().names,
-        .as_published = cluster.parts().as_published});
+    peers.emplace_back(
+        ClusterParts{.table = read_jobs(peer.paths, reading_of(request.cluster, settings),
+                                        {.threads = threads, .streams = request.cluster.streams}),
+                     .zone = cluster.parts().zone,
+                     .names = cluster.parts().names,
+                     .as_published = cluster.parts().as_published});
     options.peers.push_back({.name = peer.name, .context = &peers.back().context()});
   }
   return cluster_report(cluster.context(), options);

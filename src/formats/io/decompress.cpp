@@ -119,7 +119,11 @@ constexpr std::array<BinaryFormat, 7> kUnreadFormats{{
     {.magic = "\3757zXZ",
      .name = "compressed with xz",
      .remedy = "Pipe it in: xzcat FILE | gputally report -"},
-    {.magic = "PAR1", .name = "a Parquet file", .remedy = "Save it as CSV."},
+    {.magic = "PAR1",
+     .name = "a Parquet file",
+     .remedy =
+         "Name it in Python, as gputally.report(\"FILE.parquet\"), or pipe it in: duckdb -csv "
+         "-c \"from 'FILE.parquet'\" | gputally report -"},
     {.magic = "SQLite format 3\0"sv,
      .name = "an SQLite database",
      .remedy = "Save the table of jobs as CSV."},

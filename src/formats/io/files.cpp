@@ -49,6 +49,22 @@ class File : public ByteSource {
   OnRead on_read_;
 };
 
+class Stream : public ByteSource {
+ public:
+  Stream(std::unique_ptr<ByteSource> source, Progress& progress)
+      : source_(std::move(source)), progress_(progress) {}
+
+  std::size_t read(std::span<char> buffer) override {
+    const std::size_t count = source_->read(buffer);
+    progress_.advance(count);
+    return count;
+  }
+
+ private:
+  std::unique_ptr<ByteSource> source_;
+  Progress& progress_;
+};
+
 void check_count(std::size_t files) {
   if (files <= limits::kInputFiles) return;
   throw Error(fmt::format("there are more than {}", counted(limits::kInputFiles, "input file")),
@@ -88,10 +104,14 @@ struct stat status_of(const std::string& path) {
 
 }  // namespace
 
-std::vector<InputFile> list_files(const std::vector<std::string>& paths) {
+std::vector<InputFile> list_files(const std::vector<std::string>& paths, const Streams& streams) {
   std::vector<InputFile> files;
   std::set<std::pair<dev_t, ino_t>> seen;
   for (const std::string& named : paths) {
+    if (const auto stream = streams.find(named); stream != streams.end()) {
+      files.push_back({.path = named, .open = stream->second});
+      continue;
+    }
     const bool is_folder = S_ISDIR(status_of(named).st_mode);
     for (const std::string& path : is_folder ? files_under(named) : std::vector{named}) {
       const struct stat status = status_of(path);
@@ -111,6 +131,7 @@ Input open_bytes(const std::string& path, OnRead on_read) {
 }
 
 Input open_bytes(const InputFile& file, Progress& progress) {
+  if (file.open) return Input(std::make_unique<Stream>(file.open(), progress));
   return open_bytes(file.path, [&progress](std::size_t bytes) { progress.advance(bytes); });
 }
 
