@@ -21,7 +21,8 @@ block()
   gputally_module(_core src/bindings control_pipeline control_power)
   # What needs SQLite or a solver is apart, so that measuring loads neither.
   gputally_module(_tuning src/bindings/tuning control_batch tune_pipeline)
-  gputally_module(_analysis src/bindings/analysis app_predict)
+  gputally_module(_analysis src/bindings/analysis analysis_rows app_predict app_profile
+                  formats_arrow report_flags)
   target_compile_options(nanobind-static PRIVATE -w)
   # nanobind optimises for size, but a window's edges go through these.
   set_source_files_properties(src/bindings/meter.cpp src/bindings/python_meter.cpp

@@ -18,7 +18,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)
 gputally_layer(report/profile COLD USES analysis_profile report)
 gputally_layer(report/predict COLD USES analysis_predict report)
 gputally_layer(settings COLD USES model LIBRARIES tomlplusplus::tomlplusplus)
-gputally_layer(formats APART fitted network profile USES model
+gputally_layer(formats APART arrow fitted network profile USES model
                LIBRARIES FastFloat::fast_float hwy::hwy simdjson::simdjson
                zlib-ng::zlib zstd::libzstd_shared ${UTF8PROC_LIBRARY})
 gputally_layer(ingest USES formats analysis_cluster)
@@ -33,6 +33,7 @@ gputally_layer(history USES ingest store)
 set(json nlohmann_json::nlohmann_json)
 gputally_layer(formats/profile USES formats store LIBRARIES SQLite3::SQLite3 zlib-ng::zlib
                zstd::libzstd_shared ${UTF8PROC_LIBRARY})
+gputally_layer(formats/arrow USES formats)
 gputally_layer(formats/network COLD USES formats)
 gputally_layer(formats/fitted COLD USES formats)
 include(${PROJECT_SOURCE_DIR}/cmake/shipped_model.cmake)

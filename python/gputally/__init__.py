@@ -1,9 +1,11 @@
-"""Measures the time and energy of a block of code.
+"""Shows where GPU time and energy go, in a block of code or a whole cluster.
 
 meter = gputally.Meter()
 with meter.window("step") as window:
     ...
 print(window.elapsed_s, window.gpu_energy_j)
+
+print(gputally.report("jobs.txt"))
 """
 
 from gputally import _core
@@ -32,7 +34,7 @@ from gputally._core import (
     simulate_work,
     stability_of,
 )
-from gputally._errors import ControlError, Error, MeterWarning
+from gputally._errors import ControlError, Error, InputWarning, MeterWarning
 
 # These load their module on first use, since it is slow to import. Each is also imported
 # under TYPE_CHECKING below, and listed in `__all__`.
@@ -47,13 +49,23 @@ _LAZY: dict[str, str] = {
     "plan_pipeline": "gputally._tuning",
     "PredictResult": "gputally._predict.calls",
     "predict": "gputally._predict.calls",
+    "Profile": "gputally._profile",
+    "read_profile": "gputally._profile",
+    "Report": "gputally._report",
+    "Table": "gputally._table",
+    "read_jobs": "gputally._cluster.calls",
+    "report": "gputally._cluster.calls",
 }
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest of the package.
 if TYPE_CHECKING:
+    from gputally._cluster.calls import read_jobs, report
     from gputally._power_result import PowerResult
     from gputally._power_tuner import PowerTuner
     from gputally._predict.calls import PredictResult, predict
+    from gputally._profile import Profile, read_profile
+    from gputally._report import Report
+    from gputally._table import Table
     from gputally._tuning import (
         BatchSizeTuner,
         BatchTrial,
@@ -87,6 +99,7 @@ __all__ = [
     "DeviceInfo",
     "Error",
     "GpuLease",
+    "InputWarning",
     "LeasedGpu",
     "Measurement",
     "Meter",
@@ -99,9 +112,12 @@ __all__ = [
     "PowerStreams",
     "PowerTuner",
     "PredictResult",
+    "Profile",
     "RateStep",
     "Rates",
+    "Report",
     "Stability",
+    "Table",
     "TimelinePoint",
     "Window",
     "WindowReplay",
@@ -109,6 +125,9 @@ __all__ = [
     "benchmark",
     "plan_pipeline",
     "predict",
+    "read_jobs",
+    "read_profile",
+    "report",
     "simulate_work",
     "stability_of",
 ]

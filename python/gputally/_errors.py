@@ -32,14 +32,7 @@ class ControlError(Error):
         self.reason = reason
 
 
-class MeterWarning(RuntimeWarning):
-    """Something that could not be measured, or that makes a figure doubtful.
-
-    Its `id`, such as `counter-frozen`, is stable.
-    """
-
-    __module__ = "gputally"
-
+class _NoticeWarning(RuntimeWarning):
     def __init__(self, id: str, text: str, remedy: str) -> None:
         super().__init__(id, text, remedy)
         self.id = id
@@ -50,7 +43,25 @@ class MeterWarning(RuntimeWarning):
         return f"{self.text} {self.remedy}".rstrip()
 
 
-def warn(warning: MeterWarning) -> None:
+class MeterWarning(_NoticeWarning):
+    """Something that could not be measured, or that makes a figure doubtful.
+
+    Its `id`, such as `counter-frozen`, is stable.
+    """
+
+    __module__ = "gputally"
+
+
+class InputWarning(_NoticeWarning):
+    """Something in the files or data frames that may change the figures.
+
+    Its `id`, such as `rows-rejected` or `no-gpu-column`, is stable.
+    """
+
+    __module__ = "gputally"
+
+
+def warn(warning: MeterWarning | InputWarning) -> None:
     """Points at the nearest line outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "gputally":

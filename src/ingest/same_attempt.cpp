@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "formats/jobs/layouts/layouts.hpp"
 
 namespace gputally {
 namespace {
@@ -58,7 +59,8 @@ bool is_same_without_times(const Job& a, const Job& b) {
 }  // namespace
 
 bool is_from_plain_table(const JobTable& table, const Job& job) {
-  return table.inputs[job.input].format == "table";
+  const std::string& format = table.inputs[job.input].format;
+  return format == "table" || format == kOwnRowsFormat;
 }
 
 bool are_different_jobs(const JobTable& table, const Job& a, const Job& b) {

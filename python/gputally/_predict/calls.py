@@ -11,30 +11,16 @@ from typing import TYPE_CHECKING, Any
 from gputally import _analysis
 from gputally._errors import Error
 from gputally._predict.options import Path, PredictOptions, as_words
+from gputally._report import Report
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class PredictResult(dict[str, Any]):
-    """The command's JSON. Printing it gives the command's text."""
+class PredictResult(Report):
+    """The report of `gputally predict`, or of one of its subcommands."""
 
     __module__ = "gputally"
-
-    def __init__(self, report: _analysis.Report) -> None:
-        super().__init__(json.loads(report.json()))
-        self._report = report
-
-    def __str__(self) -> str:
-        return self._report.text()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy or a pickle is a plain dictionary."""
-        return dict, (dict(self),)
-
-    def write_html(self, path: Path) -> None:
-        """Writes the page with the charts, as `--html` does."""
-        self._report.write_html(path)
 
 
 class Predict:

@@ -16,6 +16,7 @@
 #include "app/predict/learning_commands.hpp"
 #include "app/predict/predict_command.hpp"
 #include "base/output_file.hpp"
+#include "bindings/analysis/analysis.hpp"
 #include "bindings/errors.hpp"
 #include "formats/network/read_networks.hpp"
 
@@ -66,21 +67,6 @@ Document calibrate_source(const NetworkSource& source, predict::CalibrateRequest
   else
     request.network = std::move(networks_in(source).front());
   return predict::calibrate_document(request);
-}
-
-void bind_report(nb::module_& module) {
-  nb::class_<Document>(module, "Report")
-      .def("json", [](const Document& document) { return text_of(render_json(document)); })
-      .def("text",
-           [](const Document& document) {
-             return text_of(render_warnings(document, {}) + render_text(document, {}));
-           })
-      .def(
-          "write_html",
-          [](const Document& document, const Path& path) {
-            write_file(path, render_html(document));
-          },
-          "path"_a);
 }
 
 void bind_predictions(nb::module_& module) {
@@ -156,7 +142,10 @@ void bind_learning(nb::module_& module) {
 
 NB_MODULE(_analysis, module) {
   gputally::bindings::translate_errors();
-  gputally::bindings::bind_report(module);
+  gputally::bindings::bind_table(module);
+  gputally::bindings::bind_document(module);
+  gputally::bindings::bind_cluster(module);
+  gputally::bindings::bind_profile(module);
   gputally::bindings::bind_predictions(module);
   gputally::bindings::bind_learning(module);
 }

@@ -12,8 +12,8 @@ namespace {
 
 /// The first that recognises a table wins.
 constexpr std::array kLayouts{
-    supercloud_layout, acme_layout,   openb_layout, pai_layout,
-    philly_layout,     helios_layout, sacct_layout,
+    own_rows_layout, supercloud_layout, acme_layout,   openb_layout,
+    pai_layout,      philly_layout,     helios_layout, sacct_layout,
 };
 
 }  // namespace

@@ -1,0 +1,1 @@
+"""Reports on a cluster, from files and data frames."""

@@ -1,0 +1,60 @@
+"""`gputally report` as a call, and the jobs behind it as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from gputally import _analysis
+from gputally._cluster.inputs import Inputs
+from gputally._cluster.options import JobOptions, ReportOptions, as_words
+from gputally._errors import Error
+from gputally._report import Report, warn_about_inputs
+from gputally._table import Table
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def report(*inputs: object, **options: Unpack[ReportOptions]) -> Report:
+    """Says where a cluster's GPU-hours went, who waited and what failed.
+
+    Each input is a path or a data frame of jobs or telemetry, and each keyword a flag of
+    `gputally report`:
+
+    report = gputally.report("jobs.txt", samples, gpus=64, since="2025-03-01")
+    report["jobs"]["gpu_hours"]
+    report.tables["usage.by_user"].to_pandas()
+    """
+    result = Report(_analysis.report(_request(inputs, options)))
+    warn_about_inputs(result)
+    return result
+
+
+def read_jobs(*inputs: object, **options: Unpack[JobOptions]) -> Table:
+    """A row for each attempt that `report` would count, with or without GPUs.
+
+    Where the inputs tell how the GPUs were used, it has columns for that too.
+    """
+    _refuse_unknown("read_jobs", options, JobOptions)
+    columns, document = _analysis.read_jobs(_request(inputs, options))
+    warn_about_inputs(Report(document))
+    return Table(columns)
+
+
+def _refuse_unknown(call: str, options: Mapping[str, object], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise Error(
+            f"{call} has no option {min(unknown)!r}", f"It has: {', '.join(known.__annotations__)}."
+        )
+
+
+def _request(inputs: object, options: Mapping[str, object]) -> _analysis.Request:
+    known = Inputs()
+    paths = list(known.names_of(inputs))
+    if isinstance(peers := options.get("against"), Mapping):
+        named = [f"{name}={path}" for name in peers for path in known.names_of(peers[name])]
+        options = {**options, "against": named or None}
+    return _analysis.request(
+        [*as_words(options), *(["--", *paths] if paths else [])], list(known.openers.items())
+    )

@@ -1,0 +1,143 @@
+"""Paths, data frames and Parquet files, as the names and streams that the readers take."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from gputally._errors import Error
+from gputally._table import library
+
+_PARQUET_SUFFIXES = {".parquet", ".parq", ".pq"}
+
+
+class Inputs:
+    """Gives each input a name to stand among the paths, and keeps a way to open each frame."""
+
+    def __init__(self) -> None:
+        self.openers: dict[str, Callable[[], object]] = {}
+        self._parquet_files: set[Path] = set()
+
+    def names_of(self, given: object) -> Iterator[str]:
+        if isinstance(given, str | bytes | os.PathLike):
+            yield from self._files(os.fsdecode(given))
+        elif _is_frame(given):
+            yield self._add("data frame", lambda: given)
+        elif isinstance(given, Mapping) and all(map(_is_frame, given.values())):
+            for name in given:
+                yield self._add(str(name), partial(given.__getitem__, name))
+        elif isinstance(given, list | tuple | set | Iterator):
+            for each in given:
+                yield from self.names_of(each)
+        else:
+            raise Error(
+                f"a {type(given).__name__} holds no jobs or samples that can be read",
+                "Give a path, a data frame or anything else with __arrow_c_stream__, a list of "
+                "these, or a dictionary of data frames by name.",
+            )
+
+    def _files(self, path: str) -> Iterator[str]:
+        parts = _parquet_files(Path(path))
+        if not parts:
+            yield path
+        for part in parts:
+            # As with any file, one that is reached twice counts once.
+            if part.resolve() not in self._parquet_files:
+                self._parquet_files.add(part.resolve())
+                yield self._add(str(part), partial(_read_parquet, part))
+
+    def _add(self, name: str, frame: Callable[[], object]) -> str:
+        free, count = name, 1
+        while free in self.openers:
+            count += 1
+            free = f"{name} {count}"
+        self.openers[free] = partial(_open_stream, free, frame)
+        return free
+
+
+def _is_a(value: object, package: str, name: str) -> bool:
+    return package in sys.modules and isinstance(value, getattr(sys.modules[package], name))
+
+
+def _is_frame(value: object) -> bool:
+    return (
+        hasattr(type(value), "__arrow_c_stream__")
+        or _is_a(value, "pandas", "DataFrame")
+        or _is_a(value, "polars", "LazyFrame")
+    )
+
+
+def _open_stream(name: str, frame: Callable[[], Any]) -> object:
+    try:
+        table = frame()
+        if _is_a(table, "pandas", "DataFrame"):
+            table = _from_pandas(table)
+        elif _is_a(table, "polars", "LazyFrame"):
+            table = table.collect()
+        return table.__arrow_c_stream__()
+    except Error:
+        raise
+    except Exception as error:
+        raise Error(
+            f"{name}: {type(error).__name__}: {error}".rstrip("."),
+            "Check that its own library can read it.",
+        ) from error
+
+
+def _from_pandas(frame: Any) -> object:
+    """The index counts as a column if it has a name, or holds times."""
+    arrow = library("pyarrow", "a pandas DataFrame")
+    columns: list[tuple[object, Any]] = []
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if values.dtype.kind == "m":
+            values, name = values.total_seconds(), "time_s"
+        name = "time" if name is None and values.dtype.kind == "M" else name
+        if name is not None and name not in frame.columns:
+            columns.append((name, values))
+    columns += frame.items()
+    arrays = []
+    for _, values in columns:
+        try:
+            arrays.append(arrow.array(values, from_pandas=True))
+        except (arrow.ArrowException, OverflowError):
+            # Such as the ids 123 and "123_4" in one column.
+            arrays.append(arrow.array(values.astype("string"), from_pandas=True))
+    return arrow.table(arrays, names=[str(name) for name, _ in columns])
+
+
+def _parquet_files(path: Path) -> list[Path]:
+    """The file if it is one, or a folder's files if they all are, as Spark and Dask write them."""
+    if not os.path.isdir(path):  # noqa: PTH112 - pathlib's own raises without permission
+        return [path] if path.suffix.lower() in _PARQUET_SUFFIXES else []
+    parts = []
+    for file in _visible_files(path):
+        if file.suffix.lower() not in _PARQUET_SUFFIXES:
+            return []
+        parts.append(file)
+    return sorted(parts)
+
+
+def _visible_files(folder: Path) -> Iterable[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] not in "._"]
+        yield from (Path(parent, name) for name in files if name[0] not in "._")
+
+
+def _read_parquet(path: Path) -> object:
+    if find_spec("pyarrow") and find_spec("pyarrow._parquet"):
+        file = library("pyarrow.parquet", "Parquet").ParquetFile(path)
+        reader = library("pyarrow", "Parquet").RecordBatchReader
+        return reader.from_batches(file.schema_arrow, file.iter_batches())
+    if find_spec("polars"):
+        return library("polars", "Parquet").read_parquet(path, glob=False)
+    if find_spec("duckdb"):
+        return library("duckdb", "Parquet").connect().read_parquet(str(path))
+    raise Error(
+        f"{path}: Parquet needs pyarrow, Polars or DuckDB", "Install one: pip install pyarrow"
+    )
