@@ -49,7 +49,6 @@ gputally_layer(service/daemon COLD USES control_gpu service_http
 gputally_layer(service/tuning COLD USES control_batch service_http tune_pipeline LIBRARIES ${json})
 gputally_layer(app/common COLD USES formats report)
 gputally_layer(app/report COLD USES app_common client history settings)
-gputally_layer(app/import COLD USES app_report)
 gputally_layer(app/example COLD USES simulate)
 gputally_layer(app/measuring COLD USES app_common launch meter settings)
 gputally_layer(app/run COLD USES app_measuring LIBRARIES nlohmann_json::nlohmann_json)
@@ -77,7 +76,7 @@ add_executable(gputally ${cli_sources})
 target_link_libraries(gputally PRIVATE report_flags)
 # In a batch, clang-tidy spends minutes following exceptions from `main` through all of CLI11.
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(gputally PRIVATE app_doctor app_example app_import app_predict app_record app_report
+target_link_libraries(gputally PRIVATE app_doctor app_example app_predict app_record app_report
                       app_restore app_run app_serve app_tune_batch app_tune_pipeline app_tune_power
                       app_watch cli11)
 
