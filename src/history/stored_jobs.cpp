@@ -51,7 +51,7 @@ void put_inputs_before(store::Database& database, const std::vector<std::int64_t
   const std::vector<InputTraits> traits = read_inputs(database, rows, table);
   records.traits.insert(records.traits.begin(), traits.begin(), traits.end());
   std::ranges::rotate(table.inputs, table.inputs.begin() + static_cast<std::ptrdiff_t>(own));
-  for (Job& job : table.jobs) job.input += rows.size();
+  for (Job& job : table.jobs) job.input += static_cast<std::uint16_t>(rows.size());
   for (Notice& notice : table.notices) {
     if (notice.input) notice.input = (*notice.input + rows.size()) % table.inputs.size();
   }
