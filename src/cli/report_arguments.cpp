@@ -67,6 +67,8 @@ void add_report_command(CLI::App& parent, const std::function<void(const ReportR
   app.add_option("FILE", request->cluster.paths,
                  "Jobs and telemetry: files, folders, or - for standard input")
       ->type_name("");
+  app.add_option("--store", request->cluster.store, "Read what `gputally import` has kept here")
+      ->type_name("FILE");
   add_output_flags(app, request->output);
   add_analysis_flags(app, *request);
   add_schedule_flags(app, *request);
@@ -75,10 +77,11 @@ void add_report_command(CLI::App& parent, const std::function<void(const ReportR
   app.footer(fmt::format("From Slurm, the export that answers everything is:\n{}", kSacctCommand));
   app.callback([request, take] {
     if (request->compare) move_named_inputs_to_peers(*request);
-    if (request->cluster.paths.empty() && request->cluster.prometheus_url.empty()) {
-      throw UsageError(
-          "there is nothing to report on",
-          "Name the cluster's own jobs or telemetry, without a NAME=, or give --prometheus.");
+    if (request->cluster.paths.empty() && request->cluster.store.empty() &&
+        request->cluster.prometheus_url.empty()) {
+      throw UsageError("there is nothing to report on",
+                       "Name the cluster's own jobs or telemetry, without a NAME=, or give --store "
+                       "or --prometheus.");
     }
     take(*request);
   });

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "formats/jobs/layouts/layouts.hpp"
-
 namespace gputally::history {
 namespace {
 
@@ -25,17 +23,6 @@ int span_bits_of(const Job& job) {
 
 }  // namespace
 
-std::string_view family_of(std::string_view id) {
-  const std::size_t digits = std::ranges::find_if_not(id, is_digit) - id.begin();
-  const bool is_member = digits > 0 && digits < id.size() && contains("_+", id.substr(digits, 1));
-  return is_member ? id.substr(0, digits) : id;
-}
-
-std::string_view family_of(const JobTable& table, const Job& job) {
-  std::string_view id = table.id_of(job);
-  return family_of(table.inputs[job.input].format == kPaiTasksFormat ? take_until(id, '/') : id);
-}
-
 Maybe<> first_time_s(const Job& job) {
   return least(least(job.submit_s, job.start_s - job.wait_s), least(job.start_s, job.end_s));
 }
@@ -49,7 +36,8 @@ bool is_same_row(const JobTable& table, const Job& a, const Job& b) {
   return table.id_of(a) == table.id_of(b) && a.input == b.input && a.raw_id == b.raw_id &&
          a.tasks == b.tasks && a.state == b.state && a.launch == b.launch &&
          a.started == b.started && std::ranges::all_of(kJobSymbols, is_same) &&
-         std::ranges::all_of(kJobNumbers, is_same) && std::ranges::all_of(kSmallJobNumbers, is_same);
+         std::ranges::all_of(kJobNumbers, is_same) &&
+         std::ranges::all_of(kSmallJobNumbers, is_same);
 }
 
 AttemptRow read_attempt(const store::Statement& row, JobTable& table) {
@@ -73,7 +61,7 @@ AttemptWriter::AttemptWriter(store::Database& database, const JobTable& table)
     : table_(table),
       cells_(database,
              "INSERT INTO attempts VALUES "
-             "(?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?, ?,?,?,?, ?,?,?,?)") {}
+             "(?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?, ?,?,?,?, ?,?,?)") {}
 
 void AttemptWriter::write(const AttemptRow& row) {
   const Job& job = row.job;
@@ -89,7 +77,6 @@ void AttemptWriter::write(const AttemptRow& row) {
   for (const auto member : kJobSymbols) cells_.text(table_.symbols[job.*member]);
   for (const auto member : kJobNumbers) cells_.number(job.*member);
   for (const auto member : kSmallJobNumbers) cells_.number(widened(job.*member));
-  cells_.text(family_of(table_, job));
   cells_.number(first_time_s(job));
   cells_.number(last_time_s(job));
   cells_.whole(span_bits_of(job));

@@ -12,18 +12,15 @@
 namespace gputally::history {
 
 // These, with `kJobSymbols`, are in the order of the table's columns.
-inline constexpr std::array kJobNumbers{&Job::submit_s, &Job::eligible_s, &Job::start_s, &Job::end_s,
-                              &Job::run_s,    &Job::wait_s,     &Job::gpus};
-inline constexpr std::array kSmallJobNumbers{&Job::limit_s, &Job::cpus, &Job::node_count, &Job::memory_mib};
+inline constexpr std::array kJobNumbers{&Job::submit_s, &Job::eligible_s, &Job::start_s,
+                                        &Job::end_s,    &Job::run_s,      &Job::wait_s,
+                                        &Job::gpus};
+inline constexpr std::array kSmallJobNumbers{&Job::limit_s, &Job::cpus, &Job::node_count,
+                                             &Job::memory_mib};
 
 /// The range of `span_bits`, whose last value is that of an attempt which has yet to end.
 inline constexpr int kLeastSpanBits = 10;
 inline constexpr int kUnfinishedSpanBits = 63;
-
-/// The part of an id that an array's tasks or a heterogeneous job's parts have in common.
-std::string_view family_of(std::string_view id);
-/// The same, but that in the PAI trace a task belongs with its job.
-std::string_view family_of(const JobTable& table, const Job& job);
 
 /// The earliest and latest of an attempt's times.
 Maybe<> first_time_s(const Job& job);

@@ -15,12 +15,6 @@
 namespace gputally::history {
 namespace {
 
-/// In the order of the table's columns.
-constexpr std::array kEdges{&Extent::first_arrival_s, &Extent::last_arrival_s,
-                            &Extent::first_start_s,   &Extent::last_start_s,
-                            &Extent::first_end_s,     &Extent::last_end_s,
-                            &Extent::taken_s};
-
 /// Every reading works these out anew, from all that it reads.
 constexpr std::array<std::string_view, 6> kPassingNotices{
     "gpus-not-tracked", "overlap-not-matched", "records-merged",
@@ -73,7 +67,7 @@ InputTraits read_report(const store::Statement& row, InputReport& input) {
   input.extent.tells_eligible = cells.flag();
   input.extent.arrivals = cells.whole();
   input.extent.ends = cells.whole();
-  for (const auto edge : kEdges) input.extent.*edge = cells.number();
+  for (const auto edge : kExtentEdges) input.extent.*edge = cells.number();
   return traits;
 }
 
@@ -120,7 +114,7 @@ std::vector<Outline> outline_inputs(const JobTable& table) {
     if (prints[i].value() == Fingerprint().value()) prints[i].add(input.path);
     prints[i].add(input.format);
     prints[i].add(input.rows);
-    for (const auto edge : kEdges) {
+    for (const auto edge : kExtentEdges) {
       prints[i].add_number(input.extent.*edge);
       outlines[i].first_s = least(outlines[i].first_s, input.extent.*edge);
       outlines[i].last_s = greatest(outlines[i].last_s, input.extent.*edge);
@@ -156,7 +150,7 @@ std::int64_t write_input(store::Database& database, const InputReport& input,
     cells.flag(flag);
   cells.whole(input.extent.arrivals);
   cells.whole(input.extent.ends);
-  for (const auto edge : kEdges) cells.number(input.extent.*edge);
+  for (const auto edge : kExtentEdges) cells.number(input.extent.*edge);
   cells.write();
 
   const std::int64_t row = database.query("SELECT last_insert_rowid()")[0][0].whole();

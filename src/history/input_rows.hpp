@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -12,6 +13,12 @@ namespace gputally::history {
 
 /// Stands for an input that is not in the store.
 inline constexpr std::int64_t kNoRow = 0;
+
+/// In the order of the table's columns.
+inline constexpr std::array kExtentEdges{&Extent::first_arrival_s, &Extent::last_arrival_s,
+                                         &Extent::first_start_s,   &Extent::last_start_s,
+                                         &Extent::first_end_s,     &Extent::last_end_s,
+                                         &Extent::taken_s};
 
 /// What is known of an input's content as a whole.
 struct Outline {

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "history/attempt_rows.hpp"
 #include "history/input_rows.hpp"
+#include "history/pool_rows.hpp"
 #include "history/stored_jobs.hpp"
 #include "ingest/repeats.hpp"
 
@@ -19,7 +20,8 @@ void check_clock(store::Database& database, const JobRecords& records) {
   const std::optional<Clock> clock = clock_of(database);
   for (std::size_t i = 0; clock && i < records.traits.size(); ++i) {
     const InputReport& input = records.table.inputs[i];
-    if (input.extent.arrivals + input.extent.ends == 0 || records.traits[i].clock == clock) continue;
+    if (input.extent.arrivals + input.extent.ends == 0 || records.traits[i].clock == clock)
+      continue;
     throw Error(fmt::format("{} cannot be added to {}: one has dates, and the other counts from an "
                             "unknown origin",
                             input.path, database.path()),
@@ -48,7 +50,9 @@ void note_clusters_with_gpus(store::Database& database, const JobTable& table) {
 class Keeper {
  public:
   Keeper(store::Database& database, JobRecords records)
-      : database_(database), records_(std::move(records)), outlines_(outline_inputs(records_.table)) {}
+      : database_(database),
+        records_(std::move(records)),
+        outlines_(outline_inputs(records_.table)) {}
 
   KeptJobs keep() {
     drop_known_inputs();

@@ -55,12 +55,33 @@ std::int64_t prune(store::Database& database, double before_s) {
       "first_end_s = max(first_end_s, ?1), last_end_s = max(last_end_s, ?1), "
       "taken_s = max(taken_s, ?1) WHERE first_s < ?1",
       {before_s});
-  database.execute("DELETE FROM reported_use WHERE start_s + seconds < ? AND id NOT IN ("
-                   "SELECT id FROM attempts WHERE id NOT NULL UNION "
-                   "SELECT CAST(raw_id AS TEXT) FROM attempts WHERE raw_id <> id)",
-                   {before_s});
-  database.execute("DELETE FROM listed_pools WHERE until_s < ?", {before_s});
+  database.execute(
+      "DELETE FROM reported_use WHERE start_s + seconds < ? AND id NOT IN ("
+      "SELECT id FROM attempts WHERE id NOT NULL UNION "
+      "SELECT CAST(raw_id AS TEXT) FROM attempts WHERE raw_id <> id)",
+      {before_s});
+  for (const char* sql :
+       {"DELETE FROM listed_pools WHERE until_s < ?", "DELETE FROM slurm_pools WHERE until_s < ?",
+        "DELETE FROM slurm_outages WHERE until_s < ?"})
+    database.execute(sql, {before_s});
+  // The last answer tells where to resume, so that what was pruned is not fetched again.
+  database.execute(
+      "UPDATE slurm_answers SET from_s = ?1, until_s = max(until_s, ?1) WHERE from_s < ?1",
+      {before_s});
+  database.execute(
+      "DELETE FROM slurm_answers WHERE until_s = ? AND rowid NOT IN "
+      "(SELECT max(rowid) FROM slurm_answers GROUP BY cluster, has_all_jobs)",
+      {before_s});
   return removed;
+}
+
+std::vector<std::string> job_ids_of(store::Database& database, std::string_view user) {
+  std::vector<std::string> ids;
+  database.for_each_row(
+      "SELECT id FROM attempts WHERE user = ?1 AND id NOT NULL UNION "
+      "SELECT CAST(raw_id AS TEXT) FROM attempts WHERE user = ?1 AND raw_id NOT NULL",
+      {user}, [&](const store::Statement& row) { ids.push_back(CellReader(row).text()); });
+  return ids;
 }
 
 std::int64_t forget(store::Database& database, std::string_view user) {
@@ -70,6 +91,10 @@ std::int64_t forget(store::Database& database, std::string_view user) {
       "INSERT INTO notices SELECT DISTINCT input, 1, 'users-removed', 1, "
       "'Some users'' jobs were removed from the store. They count nowhere, and the GPUs that they "
       "held look unallocated.', '', '', '' FROM attempts WHERE attempt IN doomed");
+  database.execute(
+      "UPDATE inputs SET path = replace(path, ?, 'REMOVED') "
+      "WHERE input IN (SELECT input FROM attempts WHERE attempt IN doomed)",
+      {user});
   const std::int64_t removed = remove_doomed(database);
   // Whose a rejected row or a notice's example was cannot be told.
   database.execute("UPDATE rejected_rows SET excerpt = ''");

@@ -1,15 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "store/database.hpp"
 
-/// Each is to be called within a transaction, and gives the number of attempts that it removed.
+/// A removal is to be made within a transaction, and gives the number of attempts that went.
 namespace gputally::history {
 
 /// Removes what was over before `before_s`.
 std::int64_t prune(store::Database& database, double before_s);
+
+/// Their ids and raw ids, by which telemetry may be labelled.
+std::vector<std::string> job_ids_of(store::Database& database, std::string_view user);
 
 /// Removes a user's attempts and all that was reported of them.
 std::int64_t forget(store::Database& database, std::string_view user);

@@ -55,11 +55,10 @@ CREATE TABLE attempts (
   nodes TEXT, gpu_models TEXT,
   submit_s REAL, eligible_s REAL, start_s REAL, end_s REAL, run_s REAL, wait_s REAL, gpus REAL,
   limit_s REAL, cpus REAL, node_count REAL, memory_mib REAL,
-  family TEXT,  -- 123 for 123, 123_4 and 123+1
   first_s REAL, last_s REAL,  -- of all its times
   span_bits INTEGER NOT NULL  -- they lie less than 2^span_bits apart; 63 while unfinished
 );
-CREATE INDEX attempts_by_family ON attempts (family);
+CREATE INDEX attempts_by_id ON attempts (id);
 CREATE INDEX attempts_by_raw_id ON attempts (raw_id) WHERE raw_id <> id;
 CREATE INDEX attempts_by_time ON attempts (span_bits, first_s);
 -- By 24 days first, so that an import writes to the same few pages however long the history is.
@@ -81,7 +80,8 @@ CREATE INDEX reported_use_by_id ON reported_use (id);
 CREATE TABLE host_use (
   id TEXT NOT NULL, cluster TEXT NOT NULL, start_s REAL NOT NULL,
   cpu_s REAL, node_memory_mib REAL, node_energy_j REAL, exit_code INTEGER,
-  ran_out_of_memory INTEGER NOT NULL, is_memory_whole INTEGER NOT NULL,
+  ran_out_of_memory INTEGER NOT NULL, has_failed_step INTEGER NOT NULL,
+  is_memory_whole INTEGER NOT NULL,
   PRIMARY KEY (id, cluster, start_s)
 ) WITHOUT ROWID;
 
@@ -89,6 +89,23 @@ CREATE TABLE listed_pools (
   gpus REAL NOT NULL, model TEXT NOT NULL, nodes TEXT NOT NULL,  -- one name a line
   cpus_per_node REAL, memory_mib_per_node REAL, from_s REAL, until_s REAL
 );
+
+-- One for each cluster and each time that Slurm was asked.
+CREATE TABLE slurm_answers (
+  cluster TEXT NOT NULL, from_s REAL NOT NULL, until_s REAL NOT NULL,
+  has_all_jobs INTEGER NOT NULL, tells_outages INTEGER NOT NULL
+);
+
+CREATE TABLE slurm_pools (
+  gpus REAL NOT NULL, model TEXT NOT NULL, nodes TEXT NOT NULL,
+  cpus_per_node REAL, memory_mib_per_node REAL, from_s REAL, until_s REAL,
+  cluster TEXT NOT NULL
+);
+
+CREATE TABLE slurm_outages (
+  cluster TEXT NOT NULL, nodes TEXT NOT NULL, from_s REAL NOT NULL, until_s REAL NOT NULL
+);
+CREATE INDEX slurm_outages_by_end ON slurm_outages (cluster, until_s);
 )sql";
 
 }  // namespace

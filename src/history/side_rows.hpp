@@ -1,12 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "model/host_use.hpp"
 #include "model/job_table.hpp"
 #include "store/database.hpp"
 
-/// What comes with jobs but is no attempt: figures reported for them, and lists of machines.
+/// What comes with jobs but is no attempt: what was reported of their use.
 namespace gputally::history {
 
 /// Takes the table's reported use, and leaves one figure for each attempt, source and GPU.
@@ -17,10 +15,5 @@ void read_reported_use(store::Database& database, JobTable& table, bool wants_al
 void keep_host_uses(store::Database& database, const HostUses& uses);
 /// What the store knows of the table's attempts.
 HostUses read_host_uses(store::Database& database, const JobTable& table);
-
-/// A newer list takes the place of an older one for the same machines and time.
-void keep_pools(store::Database& database, const std::vector<GpuPool>& pools);
-/// The store's pools, as far as `newer` does not take their place, and then those.
-std::vector<GpuPool> read_pools(store::Database& database, const std::vector<GpuPool>& newer);
 
 }  // namespace gputally::history

@@ -29,13 +29,6 @@ std::filesystem::path real_path(const std::string& path) {
   return failure ? whole : real;
 }
 
-/// Whether other hosts may use it, so that no lock can be trusted. It is then never changed, only
-/// replaced, and a reader needs no lock.
-bool is_shared(const std::filesystem::path& file) {
-  return environment_variable("GPUTALLY_SHARED_STORE").value_or("0") != "0" ||
-         !store::is_on_local_disk(is_present(file) ? file : file.parent_path());
-}
-
 /// Such a journal comes only from a host that takes the disk for its own.
 void refuse_if_changed_in_place(const std::filesystem::path& file) {
   if (!is_present(file.string() + "-journal")) return;
@@ -66,29 +59,36 @@ void change(const std::string& path, const store::OpenOptions& opening, bool com
 
 }  // namespace
 
-store::Database open_store(const std::string& path, double patience_s) {
+bool is_on_shared_disk(const std::string& path) {
   const std::filesystem::path file = real_path(path);
-  const bool is_on_shared_disk = is_shared(file);
-  if (is_on_shared_disk) refuse_if_changed_in_place(file);
+  return environment_variable("GPUTALLY_SHARED_STORE").value_or("") == "1" ||
+         !store::is_on_local_disk(is_present(file) ? file : file.parent_path());
+}
+
+store::Database open_store(const std::string& path, double patience_s) {
+  if (path.empty()) throw UsageError("the store has no name", "Name a file.");
+  const bool is_shared = is_on_shared_disk(path);
+  if (is_shared) refuse_if_changed_in_place(real_path(path));
   return {path,
           schema(),
           {.patience_s = patience_s,
-           .sharing = is_on_shared_disk ? Sharing::kNone : Sharing::kJournal,
+           .sharing = is_shared ? Sharing::kNone : Sharing::kJournal,
            .is_read_only = true}};
 }
 
 store::Database store_in_memory() { return {"", schema()}; }
 
 void change_store(const std::string& path, const ChangeOptions& options, const Work& work) {
-  if (path.empty()) throw UsageError("the store has no name", "Name a file.");
   const std::filesystem::path file = real_path(path);
-  std::error_code ignored;
-  // Reading alone cannot harm a file that turns out to be something else.
-  if (!options.creates || (is_present(file) && std::filesystem::file_size(file, ignored) != 0))
-    open_store(path, options.patience_s);
+  std::error_code failure;
+  const bool has_content = std::filesystem::file_size(file, failure) != 0 && !failure;
+  const bool can_be_made = !is_present(file) || std::filesystem::is_regular_file(file, failure);
+  // This says what is wrong with it.
+  if (!has_content && !(options.creates && can_be_made)) open_store(path, options.patience_s);
+  if (is_on_shared_disk(path)) refuse_if_changed_in_place(file);
 
   // A new store is a draft on any disk, so that it appears whole or not at all.
-  const auto needs_draft = [&] { return is_shared(file) || !is_present(file); };
+  const auto needs_draft = [&] { return is_on_shared_disk(path) || !is_present(file); };
   if (needs_draft()) {
     Draft draft(file, path, options.patience_s);
     if (needs_draft()) {

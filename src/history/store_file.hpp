@@ -11,6 +11,10 @@ namespace gputally::history {
 /// For others to finish with the store.
 inline constexpr double kUsualPatienceSeconds = 600;
 
+/// Whether other hosts may use it, so that no lock can be trusted. Such a store is never changed,
+/// only replaced, and a reader needs no lock.
+bool is_on_shared_disk(const std::string& path);
+
 /// The store as it is now, for reading only, which needs no right to write to it or its folder.
 /// An import on a local disk waits until this is closed.
 store::Database open_store(const std::string& path, double patience_s = kUsualPatienceSeconds);

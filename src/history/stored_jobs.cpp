@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <map>
 #include <unordered_set>
 #include <utility>
 
@@ -11,31 +9,24 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "formats/jobs/layouts/layouts.hpp"
 #include "history/attempt_rows.hpp"
 #include "history/input_rows.hpp"
+#include "history/pool_rows.hpp"
 #include "model/host_list.hpp"
 
 namespace gputally::history {
 namespace {
-
-/// Findings judge a run by the others around it.
-constexpr double kContextSeconds = 90 * kDay;
 
 void sort_out(std::vector<std::int64_t>& rows) {
   std::ranges::sort(rows);
   rows.erase(std::ranges::unique(rows).begin(), rows.end());
 }
 
-/// The inputs of jobs, or of samples, that reach into a period or have no times.
-std::vector<std::int64_t> inputs_during(store::Database& database, Period period,
-                                        bool hold_samples) {
-  std::vector<std::int64_t> rows;
-  database.for_each_row(
-      "SELECT input FROM inputs WHERE holds_samples = ? AND "
-      "(first_s IS NULL OR (last_s >= ? AND first_s <= ?)) ORDER BY input",
-      {hold_samples, period.begin_s, period.end_s},
-      [&](const store::Statement& row) { rows.push_back(row.whole(0)); });
-  return rows;
+/// `123` for `123_4` and `123+1`; any other id as it is.
+std::string_view family_of(std::string_view id) {
+  const std::string_view head = id.substr(0, id.find_first_of("_+"));
+  return parse_digits(head) ? head : id;
 }
 
 /// Puts the stored inputs before those that the records have, whose numbers change.
@@ -57,34 +48,6 @@ void put_inputs_before(store::Database& database, const std::vector<std::int64_t
   }
 }
 
-/// What must be read for a report on `window`; nothing if that is all there is. The period that an
-/// input covers is inferred from all its jobs, so each that reaches into the window is read whole.
-std::optional<Period> reach_of(store::Database& database, Period window) {
-  const store::Row edges = database.query(
-      "SELECT min(first_s), max(last_s), min(iif(last_s >= ?1 AND first_s <= ?2, first_s, NULL)), "
-      "max(iif(last_s >= ?1 AND first_s <= ?2, last_s, NULL)) FROM inputs WHERE has_jobs",
-      {window.begin_s, window.end_s})[0];
-  const Period reach{.begin_s = *least(window.begin_s - kContextSeconds, edges[2].number()),
-                     .end_s = *greatest(window.end_s + kContextSeconds, edges[3].number())};
-  const bool leaves_out = edges[0].number() < reach.begin_s || edges[1].number() > reach.end_s;
-  return leaves_out ? std::optional(reach) : std::nullopt;
-}
-
-/// Nothing if too little lies there to tell a zero from what the store cannot know.
-std::optional<JobTable> read_part(store::Database& database, Period reach) {
-  StoredJobs stored(database);
-  stored.add_during(reach);
-  stored.add_undated();
-  for (const std::int64_t input : inputs_during(database, reach, false)) stored.add_input(input);
-  JobTable table = stored.table();
-  if (std::ranges::none_of(table.jobs, &Job::uses_gpus)) return std::nullopt;
-  table.notices.push_back(
-      {.id = "store-read-in-part",
-       .text = "Only the jobs within about 90 days of the window were read from the store. The "
-               "findings judge by those, and the inputs and the period covered are theirs."});
-  return table;
-}
-
 }  // namespace
 
 void StoredJobs::choose(std::string_view sql, store::Parameters parameters) {
@@ -92,15 +55,43 @@ void StoredJobs::choose(std::string_view sql, store::Parameters parameters) {
                          [&](const store::Statement& row) { attempts_.push_back(row.whole(0)); });
 }
 
+void StoredJobs::add_members(std::string_view head, char mark) {
+  choose("SELECT attempt FROM attempts INDEXED BY attempts_by_id WHERE id > ? AND id < ?",
+         {std::string(head) + mark, std::string(head) + static_cast<char>(mark + 1)});
+}
+
+bool StoredJobs::has_id_beginning(std::string_view head) {
+  if (!gap_begin_ || head < *gap_begin_ || (gap_end_ && head > *gap_end_)) {
+    gap_begin_ = head;
+    gap_end_.reset();
+    database_.for_each_row(
+        "SELECT id FROM attempts INDEXED BY attempts_by_id WHERE id >= ? ORDER BY id LIMIT 1",
+        {head}, [&](const store::Statement& row) { gap_end_ = row.bytes(0); });
+  }
+  return gap_end_ && gap_end_->starts_with(head);
+}
+
 void StoredJobs::add_family(std::string_view id) {
   const std::string_view family = family_of(id);
-  choose("SELECT attempt FROM attempts INDEXED BY attempts_by_family WHERE family = ?", {family});
-  if (const auto raw_id = parse_digits(family)) {
-    choose(
-        "SELECT attempt FROM attempts INDEXED BY attempts_by_raw_id "
-        "WHERE raw_id = ? AND raw_id <> id",
-        {*raw_id});
+  const auto raw_id = parse_digits(family);
+  if (has_id_beginning(family)) {
+    choose("SELECT attempt FROM attempts INDEXED BY attempts_by_id WHERE id = ?", {family});
+    if (raw_id) add_members(family, '_');
+    if (raw_id) add_members(family, '+');
   }
+  if (!last_raw_id_) {
+    last_raw_id_ =
+        database_
+            .query(
+                "SELECT coalesce((SELECT raw_id FROM attempts INDEXED BY "
+                "attempts_by_raw_id WHERE raw_id <> id ORDER BY 1 DESC LIMIT 1), 0)")[0][0]
+            .whole();
+  }
+  if (!raw_id || std::cmp_greater(*raw_id, *last_raw_id_)) return;
+  choose(
+      "SELECT attempt FROM attempts INDEXED BY attempts_by_raw_id "
+      "WHERE raw_id = ? AND raw_id <> id",
+      {*raw_id});
 }
 
 void StoredJobs::add_earlier_runs(std::string_view cluster, std::string_view user,
@@ -126,7 +117,8 @@ void StoredJobs::add_during(Period period, const std::set<std::string, std::less
   const auto take = [&](const store::Statement& row) {
     bool is_wanted = nodes.empty();
     if (!is_wanted)
-      for_each_host(row.bytes(1), [&](std::string_view node) { is_wanted |= nodes.contains(node); });
+      for_each_host(row.bytes(1),
+                    [&](std::string_view node) { is_wanted |= nodes.contains(node); });
     if (is_wanted) attempts_.push_back(row.whole(0));
   };
   // One that reaches into the period began no earlier than its own length before it.
@@ -160,14 +152,21 @@ void StoredJobs::add_counterparts(const JobTable& records) {
   Maybe<> last_s;
   bool has_undated = false;
   for (const Job& job : records.jobs) {
-    const std::string_view family = family_of(records, job);
+    // In the PAI trace, the tasks `JOB/TASK` take their owner from the row of their job.
+    const std::string& format = records.inputs[job.input].format;
+    const bool is_pai = format == kPaiJobsFormat || format == kPaiTasksFormat;
+    std::string_view id = records.id_of(job);
+    const std::string_view family = is_pai ? take_until(id, '/') : family_of(id);
     if (family.empty()) {
       first_s = least(first_s, first_time_s(job));
       last_s = greatest(last_s, last_time_s(job));
       has_undated |= !first_time_s(job);
       continue;
     }
-    if (families.insert(family).second) add_family(family);
+    if (families.insert(family).second) {
+      add_family(family);
+      if (is_pai) add_members(family, '/');
+    }
     if (job.raw_id != 0 && parse_digits(family) != job.raw_id)
       add_family(std::to_string(job.raw_id));
   }
@@ -189,8 +188,9 @@ StoredJobs::Rows StoredJobs::put_before(JobRecords& records) {
     if (rows.inputs.empty() || rows.inputs.back() != row.input) rows.inputs.push_back(row.input);
   };
   if (is_everything_) {
-    database_.for_each_row("SELECT input FROM inputs WHERE NOT holds_samples", {},
-                           [&](const store::Statement& row) { rows.inputs.push_back(row.whole(0)); });
+    database_.for_each_row(
+        "SELECT input FROM inputs WHERE NOT holds_samples", {},
+        [&](const store::Statement& row) { rows.inputs.push_back(row.whole(0)); });
     database_.for_each_row("SELECT * FROM attempts ORDER BY attempt", {}, take);
   } else {
     sort_out(attempts_);
@@ -209,11 +209,10 @@ StoredJobs::Rows StoredJobs::put_before(JobRecords& records) {
   records.settled = jobs.size();
   jobs.append(table.jobs);
   table.jobs = std::move(jobs);
-  database_.for_each_row("SELECT cluster FROM clusters_with_gpus", {},
-                         [&](const store::Statement& row) {
-                           records.clusters_with_gpus.insert(
-                               table.symbols.intern(CellReader(row).view()));
-                         });
+  database_.for_each_row(
+      "SELECT cluster FROM clusters_with_gpus", {}, [&](const store::Statement& row) {
+        records.clusters_with_gpus.insert(table.symbols.intern(CellReader(row).view()));
+      });
   return rows;
 }
 
@@ -231,24 +230,6 @@ std::optional<Clock> clock_of(store::Database& database) {
       "SELECT has_relative_times FROM inputs WHERE arrivals + ends > 0 ORDER BY input LIMIT 1");
   if (rows.empty()) return std::nullopt;
   return rows[0][0].whole() != 0 ? Clock::kRelative : Clock::kUnix;
-}
-
-JobTable read_history(store::Database& database, Period window, JobRecords beside) {
-  // Files of jobs may reach anywhere, and bear on the period covered.
-  const auto reach = beside.table.inputs.empty() ? reach_of(database, window) : std::nullopt;
-  std::optional<JobTable> table = reach ? read_part(database, *reach) : std::nullopt;
-  if (table) {
-    table->notices.insert(table->notices.end(), beside.table.notices.begin(),
-                          beside.table.notices.end());
-  } else {
-    StoredJobs stored(database);
-    stored.add_everything();
-    table = stored.table(std::move(beside));
-  }
-  const Period around{.begin_s = window.begin_s - kContextSeconds,
-                      .end_s = window.end_s + kContextSeconds};
-  read_inputs(database, inputs_during(database, around, true), *table);
-  return *std::move(table);
 }
 
 }  // namespace gputally::history

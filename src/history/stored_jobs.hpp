@@ -52,8 +52,17 @@ class StoredJobs {
 
  private:
   void choose(std::string_view sql, store::Parameters parameters);
+  /// Those whose id is `head`, `mark` and more.
+  void add_members(std::string_view head, char mark);
+
+  /// Whether any id begins so. Ids that count up are mostly answered from the last look.
+  bool has_id_beginning(std::string_view head);
 
   store::Database& database_;
+  /// No id lies from the first of these up to the second, which is absent if none follows.
+  std::optional<std::string> gap_begin_;
+  std::optional<std::string> gap_end_;
+  std::optional<std::int64_t> last_raw_id_;
   std::vector<std::int64_t> attempts_;
   std::vector<std::int64_t> inputs_;
   bool is_everything_ = false;
@@ -61,8 +70,5 @@ class StoredJobs {
 
 /// What the times of the store's jobs count from; nothing if it has none.
 std::optional<Clock> clock_of(store::Database& database);
-
-/// All that a report on `window` needs, merged with `beside`.
-JobTable read_history(store::Database& database, Period window, JobRecords beside = {});
 
 }  // namespace gputally::history

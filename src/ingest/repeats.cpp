@@ -227,7 +227,8 @@ class Merger {
 
 }  // namespace
 
-std::vector<bool> merge_repeats(JobTable& table, const std::vector<InputTraits>& traits, std::size_t settled) {
+std::vector<bool> merge_repeats(JobTable& table, const std::vector<InputTraits>& traits,
+                                std::size_t settled) {
   const bool has_several_inputs = std::ranges::count_if(traits, &InputTraits::has_jobs) > 1;
   if (has_several_inputs) unify_raw_ids(table);
   Merger merger(table, traits, settled);

@@ -27,8 +27,8 @@ auto content_of(const Job& job) {
 
 /// Among rows with one key, longest run first, marks each that `may_repeat` for which another input
 /// has a row of its own.
-void mark_repeats(const JobTable& table, std::size_t settled, std::vector<Index>& rows, auto key_of, auto may_repeat,
-                  std::vector<bool>& is_duplicate) {
+void mark_repeats(const JobTable& table, std::size_t settled, std::vector<Index>& rows, auto key_of,
+                  auto may_repeat, std::vector<bool>& is_duplicate) {
   std::ranges::sort(rows, {}, [&](Index row) {
     const Job& job = table.jobs[row];
     return std::tuple(key_of(job), -job.run_s.value_or(-1), is_unfinished(job.state), row);
@@ -73,7 +73,8 @@ std::map<std::set<std::string>, Form> forms_of(const JobTable& table) {
 
 }  // namespace
 
-void mark_repeats_without_ids(const JobTable& table, std::size_t settled, std::vector<bool>& is_duplicate) {
+void mark_repeats_without_ids(const JobTable& table, std::size_t settled,
+                              std::vector<bool>& is_duplicate) {
   std::vector<Index> rows;
   for (Index index = 0; index < table.jobs.size(); ++index) {
     if (table.id_of(table.jobs[index]).empty()) rows.push_back(index);
@@ -82,7 +83,8 @@ void mark_repeats_without_ids(const JobTable& table, std::size_t settled, std::v
   const auto is_waiting = [](const Job& job) {
     return job.state == State::kPending && job.submit_s;
   };
-  mark_repeats(table, settled, rows, content_of, [](const Job& /*job*/) { return true; }, is_duplicate);
+  mark_repeats(
+      table, settled, rows, content_of, [](const Job& /*job*/) { return true; }, is_duplicate);
   mark_repeats(table, settled, rows, launch_of, is_running, is_duplicate);
   mark_repeats(table, settled, rows, submission_of, is_waiting, is_duplicate);
 }

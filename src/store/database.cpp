@@ -146,6 +146,7 @@ class Database::Connection {
                 SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
                     (options.is_read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE),
                 [this](int code, std::string_view message) { refuse(code, message); }) {
+    if (has_foreign_header()) refuse_as_foreign();
     sqlite3_busy_timeout(handle_.get(), static_cast<int>(options.patience_s * 1000));
     handle_.run_script("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF");
   }
@@ -214,9 +215,7 @@ class Database::Connection {
         run("SELECT application_id, (SELECT count(*) FROM sqlite_schema) "
             "FROM pragma_application_id")[0];
     if (header[0].whole() == 0 && header[1].whole() == 0) return 0;
-    if (header[0].whole() != kApplicationId)
-      throw Error(fmt::format("{} is another program's database", path_),
-                  remedy_for(SQLITE_NOTADB, kind_));
+    if (header[0].whole() != kApplicationId) refuse_as_foreign();
     const auto rows = run("SELECT version FROM schemas WHERE name = ?", {schema.name});
     if (rows.empty() && !schema.shares_file)
       throw Error(fmt::format("{} is one of gputally's files, but no {}", path_, kind_),
@@ -245,6 +244,30 @@ class Database::Connection {
   }
 
  private:
+  /// Looks at the bare bytes, since any statement would first play back the file's journal.
+  [[nodiscard]] bool has_foreign_header() const {
+    constexpr std::size_t kSchemaChangesAt = 40;
+    constexpr std::size_t kApplicationIdAt = 68;
+    sqlite3_file* file = nullptr;
+    sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER,
+                         static_cast<void*>(&file));
+    std::array<char, 100> bytes{};
+    if (file == nullptr || file->pMethods == nullptr ||
+        file->pMethods->xRead(file, bytes.data(), bytes.size(), 0) != SQLITE_OK)
+      return false;
+    const std::string_view header(bytes.data(), bytes.size());
+    const auto is_set = [&](std::size_t at) {
+      return header.substr(at, 4).find_first_not_of('\0') != std::string_view::npos;
+    };
+    return header.starts_with("SQLite format 3") && header.substr(kApplicationIdAt, 4) != "GPUT" &&
+           (is_set(kApplicationIdAt) || is_set(kSchemaChangesAt));
+  }
+
+  [[noreturn]] void refuse_as_foreign() const {
+    throw Error(fmt::format("{} is another program's database", path_),
+                remedy_for(SQLITE_NOTADB, kind_));
+  }
+
   [[noreturn]] void refuse(int code, std::string_view message) const {
     throw Error(
         fmt::format("cannot use {}: {}", path_.empty() ? "the state in memory" : path_, message),

@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 from runs import start  # noqa: F401
+from stores import store  # noqa: F401
 
 
 @pytest.fixture

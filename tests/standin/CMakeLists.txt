@@ -13,6 +13,14 @@ target_link_options(nvml_standin PRIVATE -fno-sanitize=all -static-libstdc++
                     LINKER:--exclude-libs,ALL)
 add_dependencies(gputally nvml_standin)
 
+# For LD_PRELOAD: a disk that fills up, a kill in the midst of a write, or a network file system.
+add_library(disk_standin SHARED disk_faults/faults.cpp)
+target_link_libraries(disk_standin PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(disk_standin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
+target_compile_options(disk_standin PRIVATE -O1 -fno-sanitize=all)
+target_link_options(disk_standin PRIVATE -fno-sanitize=all)
+add_dependencies(gputally disk_standin)
+
 file(GLOB amd_list CONFIGURE_DEPENDS amd/CMakeLists.txt)
 if(amd_list)
   add_subdirectory(amd)

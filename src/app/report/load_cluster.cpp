@@ -11,6 +11,9 @@
 #include "app/report/prometheus_input.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "history/read_history.hpp"
+#include "history/store_file.hpp"
+#include "history/stored_jobs.hpp"
 #include "ingest/read_jobs.hpp"
 #include "report/pseudonyms.hpp"
 
@@ -41,6 +44,18 @@ JobFilter filter_of(const ClusterRequest& request, Clock clock, const ReadOption
                      "--until 2025-02-01.");
   }
   return filter;
+}
+
+/// The store's jobs that the report needs, merged with those of any files.
+JobTable history_of(const ClusterRequest& request, const ReadOptions& reading,
+                    store::Database& database, JobRecords files) {
+  if (reading.as_published) {
+    throw UsageError("--as-published changes how files are read, and a store's have been read",
+                     "Name the published files themselves.");
+  }
+  const std::optional<Clock> clock = history::clock_of(database);
+  const JobFilter filter = clock ? filter_of(request, *clock, reading) : JobFilter{};
+  return history::read_history(database, between(filter.since_s, filter.until_s), std::move(files));
 }
 
 std::optional<Telemetry> telemetry_of(const ClusterRequest& request, const Settings& settings,
@@ -99,9 +114,17 @@ ClusterParts load_cluster(const ClusterRequest& request, const Settings& setting
   auto names = request.anonymise ? std::make_shared<Pseudonyms>(settings.anonymise_key)
                                  : std::make_shared<Names>();
   SampleFiles sample_files;
+  JobRecords files =
+      read_records(request.paths, reading, {.threads = request.threads, .streams = request.streams},
+                   &sample_files);
+  std::optional<store::Database> database;
+  if (request.store.empty()) {
+    settle_records(files);
+  } else {
+    database = history::open_store(request.store);
+  }
   JobTable table =
-      read_jobs(request.paths, reading, {.threads = request.threads, .streams = request.streams},
-                &sample_files);
+      database ? history_of(request, reading, *database, std::move(files)) : std::move(files.table);
   if (const Maybe<> as_of_s = parse_time_flag("--as-of", request.as_of, table.clock, reading))
     count_running_jobs_until(table, *as_of_s);
   if (!settings.files.empty()) {

@@ -17,7 +17,8 @@ namespace gputally {
 struct ClusterRequest {
   std::vector<std::string> paths;
   Streams streams;
-  /// Empty for none.
+  /// Each is empty for none.
+  std::string store;
   std::string prometheus_url;
   SettingsFlags settings;
   /// What the flags say about the inputs. The zone and the mappings come from the settings.

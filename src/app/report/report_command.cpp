@@ -30,6 +30,7 @@ Document report_document(const ReportRequest& request) {
 
 void run_report(const ReportRequest& request) {
   check_outputs(request.output, request.cluster.paths);
+  check_outputs(request.output, {request.cluster.store});
   for (const NamedExport& peer : request.peers) check_outputs(request.output, peer.paths);
   publish(report_document(request), request.output);
 }

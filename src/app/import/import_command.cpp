@@ -1,0 +1,71 @@
+#include "app/import/import_command.hpp"
+
+#include <csignal>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "history/keep_jobs.hpp"
+#include "ingest/read_jobs.hpp"
+#include "report/cluster/input_summaries.hpp"
+
+namespace gputally {
+namespace {
+
+Document import_document(const std::string& path, history::KeptJobs kept, bool simulated) {
+  JobTable read{.inputs = std::move(kept.inputs), .notices = std::move(kept.notices)};
+  return {.title = "Import",
+          .subtitle = to_clean_utf8(path),
+          .simulated = simulated,
+          .answer = {kept.added == 0 && kept.updated == 0
+                         ? "No attempt is new to the store."
+                         : fmt::format("Added {}, and updated {}.", counted(kept.added, "attempt"),
+                                       with_thousands(kept.updated))},
+          .sections = {{.key = "import",
+                        .title = "Import",
+                        .facts = {{.key = "import.attempts_added",
+                                   .label = "Attempts added",
+                                   .unit = Unit::kCount,
+                                   .value = kept.added},
+                                  {.key = "import.attempts_updated",
+                                   .label = "Attempts updated",
+                                   .unit = Unit::kCount,
+                                   .value = kept.updated}}}},
+          .inputs = summarise_inputs(read, Names()),
+          .notices = std::move(read.notices),
+          .hint = ""};
+}
+
+}  // namespace
+
+std::string store_to_use(const std::string& flag, const Settings& settings) {
+  if (!flag.empty()) return flag;
+  if (!settings.sources.store.empty()) return settings.sources.store;
+  throw UsageError("no store is named",
+                   "Give --store FILE, or name one in the settings, under [sources].");
+}
+
+void run_import(const ImportRequest& request) {
+  const ClusterRequest& cluster = request.cluster;
+  const Settings settings = load_settings(cluster.settings);
+  const std::string path = store_to_use(cluster.store, settings);
+  const ReadOptions reading = reading_of(cluster, settings);
+  // A limit on the size of files is then an error like a full disk, and not the end.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+
+  // Jobs are read before the store is locked, so that a slow pipe holds up nobody.
+  HostUses hosts;
+  JobRecords records =
+      read_records(cluster.paths, reading, {.threads = cluster.threads}, nullptr, &hosts);
+  const bool simulated = records.table.simulated;
+  history::KeptJobs kept;
+  const auto keep_inputs = [&](store::Database& database) {
+    kept = history::keep_jobs(database, std::move(records), hosts);
+  };
+  history::change_store(path, {.creates = true, .patience_s = request.patience_s}, keep_inputs);
+  publish(import_document(path, std::move(kept), simulated), request.output);
+}
+
+}  // namespace gputally
