@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <functional>
+#include <memory>
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
@@ -190,36 +191,47 @@ const std::map<std::string, MakeTable>& table_makers() {
 }  // namespace gputally::profile
 
 namespace gputally::bindings {
+namespace {
+
+/// nanobind copies whatever claims that it can be copied, as even a vector of timelines does.
+struct HeldProfiles {
+  std::unique_ptr<const profile::Profiles> profiles;
+};
+
+}  // namespace
 
 void bind_profile(nb::module_& module) {
   using namespace nb::literals;
   using Files = std::vector<std::filesystem::path>;
   using Patterns = std::vector<std::string>;
-  nb::class_<profile::Profiles>(module, "Profiles")
+  nb::class_<HeldProfiles>(module, "Profiles")
       .def("tables",
-           [](const profile::Profiles& profiles) {
+           [](const HeldProfiles& held) {
              return without_gil([&] {
                std::map<std::string, ArrowTable> tables;
                for (const auto& [name, make] : profile::table_makers())
-                 tables.emplace(name, make(profiles));
+                 tables.emplace(name, make(*held.profiles));
                return tables;
              });
            })
       .def(
           "report",
-          [](const profile::Profiles& profiles, const Files& recordings, const std::string& step,
+          [](const HeldProfiles& held, const Files& recordings, const std::string& step,
              const Patterns& loaders, const Patterns& collectives, bool for_page) {
             const profile::ProfileRequest request{
                 .recordings = {recordings.begin(), recordings.end()},
                 .options = {.collectives = collectives, .loaders = loaders, .step = step},
                 .output = {.html_path = for_page ? "-" : ""}};
-            return interruptibly([&] { return profile_document(profiles, request); });
+            return interruptibly([&] { return profile_document(*held.profiles, request); });
           },
           "recordings"_a, "step"_a, "loaders"_a, "collectives"_a, "for_page"_a);
   module.def(
       "read_profiles",
       [](const Files& paths) {
-        return interruptibly([&] { return profile::load_profiles({paths.begin(), paths.end()}); });
+        return interruptibly([&] {
+          return HeldProfiles{.profiles = std::make_unique<profile::Profiles>(
+                                  profile::load_profiles({paths.begin(), paths.end()}))};
+        });
       },
       "paths"_a);
 }
