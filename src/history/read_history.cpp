@@ -32,14 +32,15 @@ std::vector<std::int64_t> inputs_during(store::Database& database, Period period
 
 /// What must be read for a report on `window`; nothing if that is all there is.
 std::optional<Period> reach_of(store::Database& database, Period window) {
-  const store::Row edges =
-      database.query("SELECT min(first_s), max(last_s) FROM inputs WHERE has_jobs")[0];
-  const Maybe<> first_s = edges[0].number();
-  const Maybe<> last_s = edges[1].number();
-  // Even for a window that misses them, some jobs are needed to tell a zero from an unknown.
-  const Period reach = with_context(
-      {.begin_s = *least(window.begin_s, last_s), .end_s = *greatest(window.end_s, first_s)});
-  return first_s < reach.begin_s || last_s > reach.end_s ? std::optional(reach) : std::nullopt;
+  const store::Row edges = database.query(
+      "SELECT min(first_s), max(last_s), max(iif(first_s <= ?2, last_s, NULL)), "
+      "min(iif(last_s >= ?1, first_s, NULL)) FROM inputs WHERE has_jobs",
+      {window.begin_s, window.end_s})[0];
+  // A window that no input covers takes in the nearest, so that the report can say which do.
+  const Period reach = with_context({.begin_s = *least(window.begin_s, edges[2].number()),
+                                     .end_s = *greatest(window.end_s, edges[3].number())});
+  const bool leaves_out = edges[0].number() < reach.begin_s || edges[1].number() > reach.end_s;
+  return leaves_out ? std::optional(reach) : std::nullopt;
 }
 
 /// Whether any of its edges lay outside.
@@ -72,6 +73,8 @@ JobTable read_reach(store::Database& database, Period reach, JobRecords beside) 
   StoredJobs stored(database);
   stored.add_during(reach);
   stored.add_undated();
+  // They tell up to when running jobs are counted.
+  stored.add_unfinished();
   for (const std::int64_t input : inputs_during(database, reach, false)) stored.add_input(input);
   const std::size_t files = beside.table.inputs.size();
   JobTable table = stored.table(std::move(beside));

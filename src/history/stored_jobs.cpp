@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <unordered_set>
 #include <utility>
 
@@ -17,6 +18,14 @@
 
 namespace gputally::history {
 namespace {
+
+/// Far beyond any time that a reader lets in. A report would never get through so many months.
+void refuse_if_absurd(const store::Database& database, Maybe<> time_s) {
+  constexpr double kAbsurdSeconds = 1e11;
+  if (!(time_s > kAbsurdSeconds || time_s < -kAbsurdSeconds)) return;
+  throw Error(fmt::format("{} holds an impossible time", database.path()),
+              "It was changed by hand or damaged. Restore it from a copy.");
+}
 
 void sort_out(std::vector<std::int64_t>& rows) {
   std::ranges::sort(rows);
@@ -40,6 +49,9 @@ void put_inputs_before(store::Database& database, const std::vector<std::int64_t
                 "Give --since, or remove old ones with `gputally store prune`.");
   }
   const std::vector<InputTraits> traits = read_inputs(database, rows, table);
+  for (const InputReport& input : std::span(table.inputs).subspan(own)) {
+    for (const auto edge : kExtentEdges) refuse_if_absurd(database, input.extent.*edge);
+  }
   records.traits.insert(records.traits.begin(), traits.begin(), traits.end());
   std::ranges::rotate(table.inputs, table.inputs.begin() + static_cast<std::ptrdiff_t>(own));
   for (Job& job : table.jobs) job.input += static_cast<std::uint16_t>(rows.size());
@@ -181,6 +193,7 @@ StoredJobs::Rows StoredJobs::put_before(JobRecords& records) {
   std::vector<std::int64_t> input_by_job;
   const auto take = [&](const store::Statement& each) {
     AttemptRow row = read_attempt(each, table);
+    for (const auto member : kJobNumbers) refuse_if_absurd(database_, row.job.*member);
     if (row.are_gpus_doubted) row.job.gpus = 0.0;
     jobs.push_back(row.job);
     rows.attempts.push_back(row.attempt.value_or(kNoRow));

@@ -90,6 +90,11 @@ def differences(a, b, path=""):
     return [] if is_same else [f"{path}: {a!r:.300} != {b!r:.300}"]
 
 
+def assert_equal(a, b, label=""):
+    found = differences(a, b)
+    assert not found, "\n".join([f"{label} {len(found)} differences", *found[:30]])
+
+
 def without(report, *keys):
     return {key: value for key, value in report.items() if key not in keys}
 
@@ -118,13 +123,13 @@ class Attempt:
         return f"{self.id}|{self.cluster}|{self.user}|{life}|{self.user}-train"
 
 
-def made_up_attempts(days, per_day, seed=1):
+def made_up_attempts(days, per_day, seed=1, *, wraps=True):
     """Two clusters with the same ids, which wrap around; with arrays, requeues and long runs."""
     chance = random.Random(seed)
     attempts = []
     for number in range(days * per_day):
         submit = ORIGIN + number * DAY // per_day + chance.randrange(600)
-        job = str(1000 + number // 2 % (days * per_day // 3))
+        job = str(1000 + number // 2 % (days * per_day // (3 if wraps else 1)))
         owner = (("north", "south")[number % 2], chance.choice(["ada", "bo", "cy", "dee"]))
         gpus = chance.choice([0, 1, 1, 2, 4, 8])
         for job_id in [f"{job}_{task}" for task in range(3)] if chance.random() < 0.1 else [job]:

@@ -1,5 +1,6 @@
 #include "report/cluster/operations/headline.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include <fmt/format.h>
@@ -44,9 +45,12 @@ std::string subtitle_of(const ClusterContext& context, const Coverage& coverage)
   std::vector<std::string> parts;
   if (!coverage.covered.empty()) {
     const bool has_zone = context.table().clock == Clock::kUnix;
-    parts.push_back(fmt::format("The inputs cover {}{}.",
-                                readable_periods(context, coverage.covered),
-                                has_zone ? fmt::format(" ({})", context.zone.name()) : ""));
+    const bool is_part =
+        std::ranges::count(context.table().notices, "store-read-in-part", &Notice::id) > 0;
+    parts.push_back(fmt::format(
+        "{} {}{}.", is_part ? "The part of the store that was read covers" : "The inputs cover",
+        readable_periods(context, coverage.covered),
+        has_zone ? fmt::format(" ({})", context.zone.name()) : ""));
   }
   if (const std::string filters = readable_filters(context); !filters.empty()) {
     parts.push_back(fmt::format("Only: {}.", filters));
