@@ -52,6 +52,7 @@ gputally_layer(service/tuning COLD USES control_batch service_http tune_pipeline
 gputally_layer(app/common COLD USES formats report)
 gputally_layer(app/report COLD USES app_common client history settings)
 gputally_layer(app/import COLD USES app_report)
+gputally_layer(app/manual COLD USES base LIBRARIES cli11)
 gputally_layer(app/example COLD USES simulate)
 gputally_layer(app/measuring COLD USES app_common launch meter settings)
 gputally_layer(app/run COLD USES app_measuring LIBRARIES nlohmann_json::nlohmann_json)
@@ -77,6 +78,7 @@ target_compile_options(report_flags PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(gputally ${cli_sources})
 target_link_libraries(gputally PRIVATE app_import report_flags)
+target_link_libraries(gputally PRIVATE app_manual)
 # In a batch, clang-tidy spends minutes following exceptions from `main` through all of CLI11.
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(gputally PRIVATE app_doctor app_example app_predict app_record app_report
@@ -85,7 +87,7 @@ target_link_libraries(gputally PRIVATE app_doctor app_example app_predict app_re
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS daemon/*.cpp)
 add_executable(gputallyd ${daemon_sources})
-target_link_libraries(gputallyd PRIVATE service_daemon cli11)
+target_link_libraries(gputallyd PRIVATE app_manual service_daemon cli11)
 
 foreach(program gputally gputallyd)
   target_compile_options(${program} PRIVATE $<$<CONFIG:Release>:-O1>)

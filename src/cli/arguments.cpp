@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "app/manual/manual_commands.hpp"
 #include "base/error.hpp"
 #include "base/output_file.hpp"
 #include "base/version.hpp"
@@ -57,6 +58,12 @@ std::function<void()> parse_arguments(int argc, const char* const* argv) {
   add_serve(app, action);
   add_doctor(app, action);
   add_example(app, action);
+  manual::add_commands(app, manual::kUserCommands, action);
+  // Last, since a command inherits the footer that its parent has by then.
+  app.footer(
+      "The exit status is 0 when done, 1 after an error, 2 after a mistake on the command line,\n"
+      "and 3 if a requested threshold failed. To try it:\n"
+      "  gputally example | gputally report -");
   try {
     app.parse(static_cast<int>(line.size()), line.data());
   } catch (const CLI::CallForHelp&) {

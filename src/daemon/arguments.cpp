@@ -8,6 +8,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "app/manual/manual_commands.hpp"
 #include "base/error.hpp"
 #include "base/version.hpp"
 
@@ -158,6 +159,9 @@ DaemonCommand parse_daemon_arguments(int argc, char** argv) {
   CLI::App& token = *app.add_subcommand("token", "Tokens for the daemon")->require_subcommand(1);
   add_issuing(*token.add_subcommand("issue", "Print a new token"), order, lifetime);
 
+  std::function<void()> write_manual;
+  manual::add_commands(app, manual::kSystemCommands, write_manual);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& wish) {
@@ -169,6 +173,7 @@ DaemonCommand parse_daemon_arguments(int argc, char** argv) {
                      "`gputallyd serve --help` and `gputallyd token issue --help` "
                      "list the flags.");
   }
+  if (write_manual) return write_manual;
   if (token.parsed()) {
     order.claims.expires_unix_s = service::expiry_after(lifetime);
     return order;

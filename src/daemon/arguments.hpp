@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 
@@ -13,8 +14,9 @@ struct TokenOrder {
   service::Claims claims;
 };
 
-/// The text of `--help` or `--version`, a token to issue, or a daemon to run.
-using DaemonCommand = std::variant<std::string, TokenOrder, service::daemon::Options>;
+/// The text of `--help` or `--version`, a token to issue, a daemon to run, or a manual to write.
+using DaemonCommand =
+    std::variant<std::string, TokenOrder, service::daemon::Options, std::function<void()>>;
 
 /// The flags are zeusd's, and some more. Throws `UsageError`.
 DaemonCommand parse_daemon_arguments(int argc, char** argv);

@@ -35,6 +35,10 @@ int run_daemon_command(int argc, char** argv) {
     if (const auto* order = std::get_if<TokenOrder>(&command))
       return print(service::SigningKey::from_file(order->signing_key_path).issue(order->claims) +
                    '\n');
+    if (const auto* write_manual = std::get_if<std::function<void()>>(&command)) {
+      (*write_manual)();
+      return 0;
+    }
     return serve(std::get<service::daemon::Options>(std::move(command)));
   } catch (const Error& error) {
     say(error.what() + ('\n' + error.remedy()));
