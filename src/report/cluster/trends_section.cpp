@@ -17,8 +17,9 @@ namespace {
 using Doubt = WasteTrend::Doubt;
 using WasteMonth = WasteTrend::Month;
 
-/// A smaller change, as a part of the earlier share, is called none.
+/// A smaller change, as a part of the earlier share or of all the time, is called none.
 constexpr double kLeastRelativeChange = 0.1;
+constexpr double kLeastShareChange = 0.001;
 
 std::string waste_name(const WasteTrend& trend) {
   using Name = std::pair<std::string_view, std::string_view>;
@@ -68,19 +69,23 @@ std::optional<std::size_t> latest_compared(const WasteTrend& trend) {
 
 std::string_view direction_of(const WasteTrend& trend, const WasteMonth& month) {
   const double change = *trend.change(month);
-  if (std::abs(change) <= kLeastRelativeChange * *trend.months[*month.previous].share)
+  const double earlier_share = *trend.months[*month.previous].share;
+  if (std::abs(change) <= std::max(kLeastRelativeChange * earlier_share, kLeastShareChange))
     return "level";
   return change < 0 ? "down" : "up";
+}
+
+std::string_view measure_of(const WasteTrend& trend) {
+  return trend.rests_on_telemetry ? "observed time" : "allocated time";
 }
 
 std::string change_sentence(const Trends& trends, const WasteTrend& trend, std::size_t latest) {
   const WasteMonth& month = trend.months[latest];
   const std::string_view direction = direction_of(trend, month);
   const bool is_level = direction == "level";
-  return fmt::format("{} {} {}, {} {} of the {} time in {} {} {} in {}.", waste_name(trend),
+  return fmt::format("{} {} {}, {} {} of the {} in {} {} {} in {}.", waste_name(trend),
                      is_level ? "stayed" : "went", direction, is_level ? "at" : "from",
-                     readable_share(trend.months[*month.previous].share),
-                     trend.rests_on_telemetry ? "observed" : "allocated",
+                     readable_share(trend.months[*month.previous].share), measure_of(trend),
                      trends.books[*month.previous].month, is_level ? "and" : "to",
                      readable_share(month.share), trends.books[latest].month);
 }
@@ -159,19 +164,22 @@ Table month_waste_table(const Trends& trends) {
 Table latest_table(const Trends& trends) {
   Table table{.key = "trends.latest",
               .title = "The latest change",
+              .note = "The change is in points: from 20% to 17% is -3%.",
               .columns = {{"id", "Waste"},
                           {"direction", "Direction"},
                           {"previous_month", "From"},
+                          {"previous_share", "Share then", Unit::kFraction},
                           {"month", "To"},
+                          {"share", "Share", Unit::kFraction},
                           {"share_change", "Change", Unit::kFraction},
-                          {"text", "In words"}}};
+                          {"share_of", "Share of"}}};
   for (const WasteTrend& trend : trends.waste) {
     const auto latest = latest_compared(trend);
     if (!latest) continue;
     const WasteMonth& month = trend.months[*latest];
     table.rows.push_back({trend.id, direction_of(trend, month), trends.books[*month.previous].month,
-                          trends.books[*latest].month, trend.change(month),
-                          change_sentence(trends, trend, *latest)});
+                          trend.months[*month.previous].share, trends.books[*latest].month,
+                          month.share, trend.change(month), measure_of(trend)});
   }
   return table;
 }
@@ -192,17 +200,18 @@ Chart month_ledger_chart(const Ledger& ledger) {
 }  // namespace
 
 std::string trends_sentence(const Trends& trends) {
-  std::vector<std::string> changes;
-  std::string doubt;
+  std::vector<std::string> sentences;
   for (const WasteTrend& trend : trends.waste) {
     if (const auto latest = latest_compared(trend)) {
-      changes.push_back(change_sentence(trends, trend, *latest));
-      if (doubt.empty()) doubt = last_doubt_sentence(trends, trend);
+      // One that holds for both is said once, last.
+      const std::string doubt = last_doubt_sentence(trends, trend);
+      std::erase(sentences, doubt);
+      sentences.push_back(change_sentence(trends, trend, *latest));
+      if (!doubt.empty()) sentences.push_back(doubt);
     }
     if (trend.id != "idle") break;
   }
-  if (!doubt.empty()) changes.push_back(doubt);
-  return fmt::to_string(fmt::join(changes, " "));
+  return fmt::to_string(fmt::join(sentences, " "));
 }
 
 Section trends_section(const Trends& trends, const Ledger& ledger) {
