@@ -52,6 +52,7 @@ gputally_layer(service/tuning COLD USES control_batch service_http tune_pipeline
 gputally_layer(app/common COLD USES formats report)
 gputally_layer(app/report COLD USES app_common client history settings)
 gputally_layer(app/import COLD USES app_report)
+gputally_layer(app/query COLD USES analysis_rows app_report LIBRARIES SQLite3::SQLite3)
 gputally_layer(app/manual COLD USES base LIBRARIES cli11)
 gputally_layer(app/example COLD USES simulate)
 gputally_layer(app/measuring COLD USES app_common launch meter settings)
@@ -78,7 +79,7 @@ target_compile_options(report_flags PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(gputally ${cli_sources})
 target_link_libraries(gputally PRIVATE app_import report_flags)
-target_link_libraries(gputally PRIVATE app_manual)
+target_link_libraries(gputally PRIVATE app_manual app_query)
 # In a batch, clang-tidy spends minutes following exceptions from `main` through all of CLI11.
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(gputally PRIVATE app_doctor app_example app_predict app_record app_report
