@@ -168,7 +168,8 @@ std::vector<std::string> answer_of(const ClusterContext& context, const Results&
   if (has_export || !results.findings.empty()) {
     answer.push_back(advice_sentence(context.selection, results.findings));
   }
-  answer.push_back(trends_sentence(results.trends));
+  // A comparison needs its room on the screen.
+  if (!scheduler.comparison) answer.push_back(trends_sentence(results.trends));
   std::erase(answer, "");
   return answer;
 }
