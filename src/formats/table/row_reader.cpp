@@ -17,6 +17,16 @@ bool is_aligned(std::string_view text, const Dialect& dialect) {
   });
 }
 
+/// Whether a line that begins like a prompt or a comment, as a job's name may, is a row all the
+/// same.
+bool is_quoted_row(std::string_view text, const TableShape& shape) {
+  const Dialect& dialect = shape.header.dialect;
+  if (!dialect.has_quotes || !contains(text, "\"")) return false;
+  std::vector<std::string> cells;
+  if (!split_cells(text, dialect, cells)) return true;
+  return cells.size() == shape.width() && std::ranges::any_of(text, is_digit);
+}
+
 }  // namespace
 
 void RowReader::start(const Chunk& chunk) {
@@ -87,7 +97,8 @@ bool RowReader::next() {
           std::ranges::none_of(text, is_digit) ||
           (!first_name.empty() && contains(text.substr(0, first_name.size() + 16), first_name));
       if (may_be_header && is_header(text)) continue;
-      if ((!is_plain_line || may_be_header) && is_decoration(text)) continue;
+      if ((!is_plain_line || may_be_header) && is_decoration(text) && !is_quoted_row(text, shape_))
+        continue;
     }
     if (is_plain_line && !continues_last_cell(next_line_)) {
       condition_ = Condition::kWhole;
