@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from gputally import _analysis
-from gputally._errors import Error
+from gputally._cluster.options import at_home
+from gputally._errors import Error, InputWarning, warn
 from gputally._report import Path, Report, warn_about_inputs
 from gputally._table import Table
 
@@ -40,20 +41,25 @@ def read_profile(
 
     The keywords are the flags of `gputally profile report`.
     """
-    files = [path for each in paths for path in _texts(each)]
+    files = [at_home(path) for path in _texts(paths)]
     if not files:
         raise Error("there is no profile to read", "Name the files that a profiler wrote.")
     profiles = _analysis.read_profiles(files)
-    diagnose = partial(profiles.report, _texts(recording), step, _texts(loader), _texts(collective))
+    recordings = [at_home(path) for path in _texts(recording)]
+    diagnose = partial(profiles.report, recordings, step, _texts(loader), _texts(collective))
     # As in the command, only the page has the timeline in full detail.
     report = Report(diagnose(for_page=False), partial(diagnose, for_page=True))
     warn_about_inputs(report)
-    return Profile(profiles.tables(), report)
+    profile = Profile(profiles.tables(), report)
+    if len(profile) == 0 and report["kernels"]:
+        text = "The profile has totals for its kernels but no timeline, so its table is empty."
+        warn(InputWarning("no-timeline", text, 'They are in its report.tables["kernels"].'))
+    return profile
 
 
 def _texts(given: object) -> list[str]:
-    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    items = list(items)
-    if hasattr(given, "columns") or not all(isinstance(each, str | os.PathLike) for each in items):
+    if isinstance(given, str | bytes | os.PathLike):
+        return [os.fsdecode(given)]
+    if not isinstance(given, Iterable) or hasattr(given, "columns"):
         raise Error(f"a {type(given).__name__} is no path or pattern", "Give texts or paths.")
-    return [os.fsdecode(each) for each in items]
+    return [text for each in given for text in _texts(each)]

@@ -50,7 +50,8 @@ class Report(dict[str, Any]):
     def _repr_html_(self) -> str:
         """In a sandbox, so that the page and the notebook can touch neither's styles or data."""
         # Without a base of its own, a link within the page would load the notebook into the frame.
-        page = self._page().html().replace("<title>", '<base href="about:srcdoc"><title>', 1)
+        # It comes before the page's policy, which forbids any later one.
+        page = self._page().html().replace("<meta", '<base href="about:srcdoc"><meta', 1)
         return (
             f'<iframe sandbox="allow-scripts allow-downloads" title="gputally" width="100%" '
             f'height="{_FRAME_HEIGHT_PX}" style="border:0" srcdoc="{html.escape(page)}"></iframe>'

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import importlib
+import textwrap
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -79,7 +80,7 @@ class Table:
                 unshown.append(name)
             else:
                 lines = [line + cell.ljust(width) for line, cell in zip(lines, cells, strict=True)]
-        rest = [f"Also: {', '.join(unshown)}"] if unshown else []
+        rest = textwrap.wrap(f"Also: {', '.join(unshown)}", _LINE_WIDTH) if unshown else []
         return "\n".join([self._heading(), *map(str.rstrip, lines), *rest])
 
     def _repr_html_(self) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gputally import _analysis
 from gputally._cluster.inputs import Inputs
-from gputally._cluster.options import JobOptions, ReportOptions, as_words
+from gputally._cluster.options import JobOptions, ReportOptions, as_words, refuse_unknown
 from gputally._errors import Error
 from gputally._report import Report, warn_about_inputs
 from gputally._table import Table
@@ -26,6 +26,7 @@ def report(*inputs: object, **options: Unpack[ReportOptions]) -> Report:
     report["jobs"]["gpu_hours"]
     report.tables["usage.by_user"].to_pandas()
     """
+    refuse_unknown("report", options, ReportOptions)
     result = Report(_analysis.report(_request(inputs, options)))
     warn_about_inputs(result)
     return result
@@ -36,22 +37,17 @@ def read_jobs(*inputs: object, **options: Unpack[JobOptions]) -> Table:
 
     Where the inputs tell how the GPUs were used, it has columns for that too.
     """
-    _refuse_unknown("read_jobs", options, JobOptions)
+    refuse_unknown("read_jobs", options, JobOptions)
     columns, document = _analysis.read_jobs(_request(inputs, options))
     warn_about_inputs(Report(document))
     return Table(columns)
 
 
-def _refuse_unknown(call: str, options: Mapping[str, object], known: type) -> None:
-    if unknown := options.keys() - known.__annotations__.keys():
-        raise Error(
-            f"{call} has no option {min(unknown)!r}", f"It has: {', '.join(known.__annotations__)}."
-        )
-
-
 def _request(inputs: object, options: Mapping[str, object]) -> _analysis.Request:
     known = Inputs()
     paths = list(known.names_of(inputs))
+    if options.get("columns") is not None and paths and known.openers.keys() >= set(paths):
+        raise Error("columns is for files without a header", "Rename the data frame's columns.")
     if isinstance(peers := options.get("against"), Mapping):
         named = [f"{name}={path}" for name in peers for path in known.names_of(peers[name])]
         options = {**options, "against": named or None}

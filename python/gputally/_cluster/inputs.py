@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, ValuesView
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from gputally._cluster.options import at_home
+from gputally._cluster.parquet import parquet_files, read_parquet
 from gputally._errors import Error
 from gputally._table import library
-
-_PARQUET_SUFFIXES = {".parquet", ".parq", ".pq"}
 
 
 class Inputs:
@@ -25,13 +24,13 @@ class Inputs:
 
     def names_of(self, given: object) -> Iterator[str]:
         if isinstance(given, str | bytes | os.PathLike):
-            yield from self._files(os.fsdecode(given))
+            yield from self._files(at_home(os.fsdecode(given)))
         elif _is_frame(given):
             yield self._add("data frame", lambda: given)
         elif isinstance(given, Mapping) and all(map(_is_frame, given.values())):
             for name in given:
                 yield self._add(str(name), partial(given.__getitem__, name))
-        elif isinstance(given, list | tuple | set | Iterator):
+        elif isinstance(given, list | tuple | set | Iterator | ValuesView):
             for each in given:
                 yield from self.names_of(each)
         else:
@@ -42,14 +41,14 @@ class Inputs:
             )
 
     def _files(self, path: str) -> Iterator[str]:
-        parts = _parquet_files(Path(path))
+        parts = parquet_files(Path(path))
         if not parts:
             yield path
         for part in parts:
             # As with any file, one that is reached twice counts once.
             if part.resolve() not in self._parquet_files:
                 self._parquet_files.add(part.resolve())
-                yield self._add(str(part), partial(_read_parquet, part))
+                yield self._add(str(part), partial(read_parquet, part))
 
     def _add(self, name: str, frame: Callable[[], object]) -> str:
         free, count = name, 1
@@ -61,7 +60,7 @@ class Inputs:
 
 
 def _is_a(value: object, package: str, name: str) -> bool:
-    return package in sys.modules and isinstance(value, getattr(sys.modules[package], name))
+    return isinstance(value, getattr(sys.modules.get(package), name, ()))
 
 
 def _is_frame(value: object) -> bool:
@@ -95,6 +94,8 @@ def _from_pandas(frame: Any) -> object:
     columns: list[tuple[object, Any]] = []
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
+        if _is_a(values, "pandas", "PeriodIndex"):
+            values = values.to_timestamp()
         if values.dtype.kind == "m":
             values, name = values.total_seconds(), "time_s"
         name = "time" if name is None and values.dtype.kind == "M" else name
@@ -109,35 +110,3 @@ def _from_pandas(frame: Any) -> object:
             # Such as the ids 123 and "123_4" in one column.
             arrays.append(arrow.array(values.astype("string"), from_pandas=True))
     return arrow.table(arrays, names=[str(name) for name, _ in columns])
-
-
-def _parquet_files(path: Path) -> list[Path]:
-    """The file if it is one, or a folder's files if they all are, as Spark and Dask write them."""
-    if not os.path.isdir(path):  # noqa: PTH112 - pathlib's own raises without permission
-        return [path] if path.suffix.lower() in _PARQUET_SUFFIXES else []
-    parts = []
-    for file in _visible_files(path):
-        if file.suffix.lower() not in _PARQUET_SUFFIXES:
-            return []
-        parts.append(file)
-    return sorted(parts)
-
-
-def _visible_files(folder: Path) -> Iterable[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] not in "._"]
-        yield from (Path(parent, name) for name in files if name[0] not in "._")
-
-
-def _read_parquet(path: Path) -> object:
-    if find_spec("pyarrow") and find_spec("pyarrow._parquet"):
-        file = library("pyarrow.parquet", "Parquet").ParquetFile(path)
-        reader = library("pyarrow", "Parquet").RecordBatchReader
-        return reader.from_batches(file.schema_arrow, file.iter_batches())
-    if find_spec("polars"):
-        return library("polars", "Parquet").read_parquet(path, glob=False)
-    if find_spec("duckdb"):
-        return library("duckdb", "Parquet").connect().read_parquet(str(path))
-    raise Error(
-        f"{path}: Parquet needs pyarrow, Polars or DuckDB", "Install one: pip install pyarrow"
-    )

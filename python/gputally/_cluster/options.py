@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date, timedelta, tzinfo
+from datetime import date, timedelta, timezone, tzinfo
 from typing import TypeAlias, TypedDict
 
 from gputally._errors import Error
 from gputally._report import Path
 
 Names: TypeAlias = str | int | Iterable[str | int] | None
-Time: TypeAlias = str | date | float | None
+Time: TypeAlias = str | date | timedelta | float | None
+
+_SWITCHES = {"sacct", "as_published", "compare", "anonymise"}
+_PATHS = {"store", "settings", "html", "tables", "digest"}
 
 
 class JobOptions(TypedDict, total=False):
@@ -59,19 +63,38 @@ class ReportOptions(JobOptions, total=False):
     digest_by: str | None
 
 
+def refuse_unknown(call: str, options: Mapping[str, object], known: type) -> None:
+    names = list(known.__annotations__)
+    for name in sorted(options.keys() - names):
+        near = difflib.get_close_matches(name, names, 1, cutoff=0.75)
+        remedy = f"Did you mean {near[0]}?" if near else f"It has: {', '.join(names)}."
+        raise Error(f"{call} has no option {name!r}", remedy)
+
+
 def as_words(options: Mapping[str, object]) -> Iterator[str]:
     """As they would be typed, so that the command's parser checks them."""
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
-        if value is True:
-            yield flag
-        elif value is not None and value is not False:
+        if value is None:
+            continue
+        if name in _SWITCHES:
+            if value not in (True, False):
+                raise Error(f"{name} is {value!r}", "Give True or False.")
+            yield from [flag] if value else []
+        elif isinstance(value, bool):
+            raise Error(f"{name} is {value}", "Give it a value, or None for the default.")
+        else:
             values = _values(value)
             if not values or "" in values:
                 # An empty filter would let every job pass, where none was meant to.
                 raise Error(f"{name} is empty", "Give it a value, or None for the default.")
             for each in [",".join(values)] if name == "columns" else values:
-                yield f"{flag}={each}"
+                yield f"{flag}={at_home(each) if name in _PATHS else each}"
+
+
+def at_home(path: str) -> str:
+    """No shell has seen the `~`."""
+    return os.path.expanduser(path)  # noqa: PTH111 - pathlib would rewrite the rest too
 
 
 def _values(value: object) -> list[str]:
@@ -89,4 +112,9 @@ def _word(value: object) -> str:
         return value.isoformat()
     if isinstance(value, timedelta):
         return str(value.total_seconds())
+    if isinstance(value, timezone):
+        # Its name is only a label: this "CET" has no summer time.
+        return str(timezone(value.utcoffset(None))).removeprefix("UTC") or "UTC"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # As ids become in a column with a gap.
     return str(value)

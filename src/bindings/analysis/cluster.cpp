@@ -9,11 +9,13 @@
 
 #include "analysis/rows/job_rows.hpp"
 #include "analysis/rows/use_rows.hpp"
+#include "base/time.hpp"
 #include "bindings/analysis/analysis.hpp"
 #include "bindings/analysis/arrow_table.hpp"
 #include "cli/report_words.hpp"
 #include "formats/arrow/arrow_source.hpp"
 #include "report/cluster/input_summaries.hpp"
+#include "report/cluster/operations/sections.hpp"
 
 // python/gputally/_cluster/calls.py gives these their public form.
 namespace gputally::bindings {
@@ -68,15 +70,29 @@ void add_use(const ClusterContext& context, const std::vector<rows::JobRow>& job
   std::unordered_map<const Job*, const JobUse*> uses;
   for (const JobUse& use : join.jobs) uses[use.job] = &use;
   for (const auto& column : rows::use_columns()) {
+    const bool is_unobserved = column.heading.name == "unobserved_gpu_hours";
     const auto cell_at = [&](std::size_t row) {
-      const auto use = uses.find(jobs[row].job);
-      return use == uses.end() ? rows::Cell() : column.of(*use->second);
+      if (const auto use = uses.find(jobs[row].job); use != uses.end())
+        return column.of(*use->second);
+      // Of a job that nothing saw, this much is known.
+      return is_unobserved ? rows::real_cell(jobs[row].gpu_s / kHour) : rows::Cell();
     };
     add_under(column.heading, context.table().clock, cell_at, table);
   }
 }
 
-/// The document holds only what became of the inputs.
+/// What became of the inputs. It takes a whole report to tell whether samples fit the jobs.
+Document doubts_about(const ClusterContext& context, unsigned threads) {
+  if (context.telemetry != nullptr) return cluster_report(context, {.threads = threads});
+  Document document{.inputs = summarise_inputs(context.table(), context.names),
+                    .notices = input_notices(context.table(), context.names)};
+  for (const auto& more : {operations::overview_notices(context, {}),
+                           operations::coverage_notices(context, infer_coverage(context))}) {
+    document.notices.insert(document.notices.end(), more.begin(), more.end());
+  }
+  return document;
+}
+
 std::pair<ArrowTable, Document> jobs_of(const ClusterRequest& request) {
   const LoadedCluster cluster(load_cluster(request, load_settings(request.settings)));
   const ClusterContext& context = cluster.context();
@@ -88,8 +104,7 @@ std::pair<ArrowTable, Document> jobs_of(const ClusterRequest& request) {
         column.heading, read.clock, [&](std::size_t row) { return column.of(jobs[row]); }, table);
   }
   if (context.telemetry != nullptr || !read.reported_use.empty()) add_use(context, jobs, table);
-  return {std::move(table), Document{.inputs = summarise_inputs(read, context.names),
-                                     .notices = input_notices(read, context.names)}};
+  return {std::move(table), doubts_about(context, request.threads)};
 }
 
 }  // namespace

@@ -105,16 +105,22 @@ std::map<std::string, ArrowTable> arrow_tables_of(const Document& document) {
 void bind_document(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Document>(module, "Document")
-      .def("json", [](const Document& document) { return text_of(render_json(document)); })
+      .def("json",
+           [](const Document& document) {
+             return text_of(without_gil([&] { return render_json(document); }));
+           })
       .def("text",
            [](const Document& document) {
              return text_of(render_warnings(document, {}) + render_text(document, {}));
            })
-      .def("html", [](const Document& document) { return text_of(render_html(document)); })
+      .def("html",
+           [](const Document& document) {
+             return text_of(without_gil([&] { return render_html(document); }));
+           })
       .def(
           "write_html",
           [](const Document& document, const std::filesystem::path& path) {
-            write_file(path, render_html(document));
+            without_gil([&] { write_file(path, render_html(document)); });
           },
           "path"_a)
       .def("tables", arrow_tables_of)

@@ -1,9 +1,11 @@
 #include "formats/arrow/arrow_cells.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
 #include <iterator>
+#include <ranges>
 #include <string_view>
 
 #include <fmt/compile.h>
@@ -38,10 +40,17 @@ T value_at(const Array& array, std::int64_t at) {
 
 bool bit_at(const char* bits, std::int64_t at) { return ((bits[at / 8] >> (at % 8)) & 1) != 0; }
 
+/// `1.234` could be a thousand and more, but `1.2340` cannot, whatever `--decimal` says of files.
+void append_unambiguous(std::string_view number, std::string& text) {
+  text += number;
+  if (number.size() > 4 && number[number.size() - 4] == '.') text += '0';
+}
+
 template <typename T>
 void append_number(T number, std::string& text) {
   std::array<char, 48> digits{};
-  text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number));
+  append_unambiguous({digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number)},
+                     text);
 }
 
 template <typename T>
@@ -93,7 +102,7 @@ void append_scaled(Int128 units, int scale, std::string& text) {
     digits.erase(digits.find_last_not_of('0') + 1);
     if (digits.ends_with('.')) digits.pop_back();
   }
-  text += digits;
+  append_unambiguous(digits, text);
 }
 
 /// `details` is `PRECISION,SCALE[,BITS]`.
@@ -258,15 +267,33 @@ WriteCell scalar_writer(const Schema& type) {
 }
 
 /// Between commas, as a list of nodes or of GPUs is written.
-template <typename Offset>
-WriteCell list_writer(const WriteCell& write_item) {
+template <typename FirstItem>
+WriteCell list_writer(const Schema& type, const FirstItem& first_item) {
+  const WriteCell write_item = scalar_writer(*type.children[0]);
   if (!write_item) return {};
-  return guarded([write_item](const Array& array, std::int64_t at, std::string& text) {
-    const auto first = value_at<Offset>(array, at);
-    for (std::int64_t item = first; item < value_at<Offset>(array, at + 1); ++item) {
+  return guarded([=](const Array& array, std::int64_t at, std::string& text) {
+    const std::int64_t first = first_item(array, at);
+    for (std::int64_t item = first; item < first_item(array, at + 1); ++item) {
       if (item > first) text += ',';
       write_item(*array.children[0], item, text);
     }
+  });
+}
+
+/// The first child has the row at which each run ends, and the second its value.
+WriteCell run_writer(const Schema& type) {
+  const WriteCell write_value = scalar_writer(*type.children[1]);
+  if (!write_value) return {};
+  return for_whole_type(type.children[0]->format, [&]<typename End>(End /*zero*/) {
+    return [write_value](const Array& array, std::int64_t row, std::string& text) {
+      const Array& ends = *array.children[0];
+      const auto has_ended = [&](std::int64_t run) {
+        return static_cast<std::int64_t>(value_at<End>(ends, ends.offset + run)) <=
+               array.offset + row;
+      };
+      const auto runs = std::views::iota(std::int64_t{0}, ends.length);
+      write_value(*array.children[1], *std::ranges::partition_point(runs, has_ended), text);
+    };
   });
 }
 
@@ -274,8 +301,13 @@ WriteCell list_writer(const WriteCell& write_item) {
 
 WriteCell cell_writer(const Schema& type) {
   const std::string_view format = type.format;
-  if (format == "+l") return list_writer<std::int32_t>(scalar_writer(*type.children[0]));
-  if (format == "+L") return list_writer<std::int64_t>(scalar_writer(*type.children[0]));
+  if (format == "+l") return list_writer(type, &value_at<std::int32_t>);
+  if (format == "+L") return list_writer(type, &value_at<std::int64_t>);
+  if (format.starts_with("+w:")) {
+    const std::int64_t size = parse_digits(format.substr(3)).value_or(0);
+    return list_writer(type, [size](const Array& /*array*/, std::int64_t at) { return at * size; });
+  }
+  if (format == "+r") return run_writer(type);
   return scalar_writer(type);
 }
 

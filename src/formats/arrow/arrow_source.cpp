@@ -38,7 +38,8 @@ std::vector<SourceColumn> columns_of(const Schema& table) {
   if (columns.empty())
     throw WrongKindOfInput("the table has no column of plain values", "Unnest its columns.");
   // pandas puts an index last, but a table with a column for each GPU must begin with its times.
-  std::ranges::stable_partition(columns, &SourceColumn::is_timestamp);
+  if (std::ranges::find_if(columns, &SourceColumn::is_timestamp) == columns.end() - 1)
+    std::ranges::rotate(columns, columns.end() - 1);
   return columns;
 }
 

@@ -8,7 +8,7 @@
 namespace gputally::arrow {
 
 /// A table as CSV, made a few rows at a time. So a data frame goes through the same readers, and
-/// the same rules, as a file. Columns of nested types are left out.
+/// the same rules, as a file. Structs, maps, unions and lists of those are left out.
 std::unique_ptr<ByteSource> as_csv(Owned<Stream> stream);
 
 }  // namespace gputally::arrow
