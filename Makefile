@@ -31,7 +31,7 @@ SANITIZED_TESTS = $(patsubst %,tests/cli/test_%.py,ledger misleading_tables othe
   prometheus sacct_traps sample_identity sample_texts saved_forms)
 # Many tests mostly wait, so there is one worker more than there are cores.
 PYTEST_FLAGS ?= --numprocesses $(shell expr $(JOBS) + 1) --dist loadfile
-BENCHMARKS = $(addprefix bench-,jobs telemetry store query meter power daemon batch pipeline profile predict networks)
+BENCHMARKS = $(addprefix bench-,jobs telemetry store store-telemetry query meter power daemon batch pipeline profile predict networks)
 AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
 .NOTPARALLEL:
@@ -67,6 +67,9 @@ bench-telemetry: all ## Time the report on telemetry against DuckDB and Polars
 
 bench-store: all ## Time a look-up and a day's import on stores of 100,000 and 10 million jobs
 	$(BIN)/python bench/store_scale.py $(BENCH_FLAGS)
+
+bench-store-telemetry: all ## Measure what telemetry takes in a store, and time it in and out
+	$(BIN)/python bench/store_telemetry.py $(BENCH_FLAGS)
 
 bench-query: all ## Time SQL on a store of 10 million jobs
 	$(BIN)/python bench/query_cost.py $(BENCH_FLAGS)

@@ -31,7 +31,8 @@ gputally_layer(meter USES device client
 gputally_layer(launch COLD APART slurm USES model)
 gputally_layer(launch/slurm COLD USES launch)
 gputally_layer(store COLD USES model LIBRARIES SQLite3::SQLite3)
-gputally_layer(history USES ingest store)
+gputally_layer(history APART usage USES ingest store)
+gputally_layer(history/usage USES history LIBRARIES zstd::libzstd_shared)
 set(json nlohmann_json::nlohmann_json)
 gputally_layer(formats/profile USES formats store LIBRARIES SQLite3::SQLite3 zlib-ng::zlib
                zstd::libzstd_shared ${UTF8PROC_LIBRARY})
@@ -50,7 +51,7 @@ gputally_layer(service/daemon COLD USES control_gpu service_http
                LIBRARIES boost_headers tomlplusplus::tomlplusplus)
 gputally_layer(service/tuning COLD USES control_batch service_http tune_pipeline LIBRARIES ${json})
 gputally_layer(app/common COLD USES formats report)
-gputally_layer(app/report COLD USES app_common client history settings)
+gputally_layer(app/report COLD USES app_common client history_usage settings)
 gputally_layer(app/import COLD USES app_report)
 gputally_layer(app/query COLD USES analysis_rows app_report LIBRARIES SQLite3::SQLite3)
 gputally_layer(app/manual COLD USES base LIBRARIES cli11)

@@ -3,6 +3,8 @@
 #include <array>
 #include <string>
 
+#include "history/usage/tables.hpp"
+
 namespace gputally::history {
 namespace {
 
@@ -111,7 +113,7 @@ CREATE INDEX slurm_outages_by_end ON slurm_outages (cluster, until_s);
 }  // namespace
 
 const store::Schema& schema() {
-  static const std::string kFirst = std::string(kJobTables);
+  static const std::string kFirst = std::string(kJobTables).append(kUsageTables);
   static const std::array<std::string_view, 1> kMigrations{kFirst};
   static const store::Schema kSchema{
       .name = "history", .migrations = kMigrations, .kind = "store", .shares_file = false};

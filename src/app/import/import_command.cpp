@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "app/import/import_samples.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "history/keep_jobs.hpp"
@@ -57,15 +58,23 @@ void run_import(const ImportRequest& request) {
 
   // Jobs are read before the store is locked, so that a slow pipe holds up nobody.
   HostUses hosts;
+  SampleFiles sample_files;
   JobRecords records =
-      read_records(cluster.paths, reading, {.threads = cluster.threads}, nullptr, &hosts);
+      read_records(cluster.paths, reading, {.threads = cluster.threads}, &sample_files, &hosts);
   const bool simulated = records.table.simulated;
   history::KeptJobs kept;
+  KeptSamples samples;
   const auto keep_inputs = [&](store::Database& database) {
+    std::vector<SampleInput> inputs = sample_files.inputs(reading);
+    if (!cluster.prometheus_url.empty())
+      inputs.push_back(prometheus_to_import(database, cluster, settings, records.table));
     kept = history::keep_jobs(database, std::move(records), hosts);
+    samples = keep_samples(database, inputs, cluster, settings);
   };
   history::change_store(path, {.creates = true, .patience_s = request.patience_s}, keep_inputs);
-  publish(import_document(path, std::move(kept), simulated), request.output);
+  Document document = import_document(path, std::move(kept), simulated);
+  tell_of_samples(samples, document);
+  publish(document, request.output);
 }
 
 }  // namespace gputally

@@ -16,6 +16,7 @@
 #include "history/removal.hpp"
 #include "history/schema.hpp"
 #include "history/stored_jobs.hpp"
+#include "history/usage/stored_usage.hpp"
 
 namespace gputally {
 namespace {
@@ -59,10 +60,14 @@ Document store_document(const std::string& path, const Settings& settings, doubl
       {kSimulatedCluster})[0];
   const TimeZone zone = settings.reading.zone.value_or(TimeZone{});
   const Maybe<> imported_s = totals[2].number();
+  const history::UsageOutline usage = history::outline_usage(database);
   Section section{
       .key = "store",
       .title = "The store",
       .facts = {shown_fact("store.attempts", "Attempts", Unit::kCount, totals[0].whole()),
+                shown_fact("store.gpu_days", "Telemetry, in GPU-days", Unit::kCount, usage.records),
+                shown_fact("store.first_sampled_day", "Sampled from", Unit::kTime, usage.first_s),
+                shown_fact("store.last_sample", "Sampled until", Unit::kTime, usage.last_s),
                 shown_fact("store.inputs", "Inputs", Unit::kCount, totals[1].whole()),
                 // The document's clock may be one without dates.
                 shown_fact("store.last_import", "Last import", Unit::kText,
@@ -83,26 +88,41 @@ Document store_document(const std::string& path, const Settings& settings, doubl
           .relative_clock = history::clock_of(database) == Clock::kRelative};
 }
 
-using Removal =
-    std::function<std::int64_t(store::Database&, const Settings&, std::vector<Notice>&)>;
+struct Removed {
+  std::int64_t attempts = 0;
+  std::int64_t gpu_days = 0;
+  std::int64_t labels = 0;
+};
+using Removal = std::function<Removed(store::Database&, const Settings&, std::vector<Notice>&)>;
+
+std::string removal_sentence(const Removed& removed) {
+  std::string text = "Removed " + counted(removed.attempts, "attempt");
+  if (removed.gpu_days > 0)
+    text += " and " + counted(removed.gpu_days, "GPU-day") + " of telemetry";
+  if (removed.labels > 0) text += " and " + counted(removed.labels, "label") + " of telemetry";
+  return text + '.';
+}
 
 /// Removes attempts for good, and shows what is left.
 void remove_from_store(const StoreRequest& request, const Removal& remove) {
   const Settings settings = load_settings(request.settings);
   const std::string path = store_to_use(request.store, settings);
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  std::int64_t removed = 0;
+  Removed removed;
   std::vector<Notice> notices;
   history::change_store(
       path, {.compacts = true, .patience_s = request.patience_s},
       [&](store::Database& database) { removed = remove(database, settings, notices); });
   Document document = store_document(path, settings, request.patience_s);
   document.notices = std::move(notices);
-  document.answer = {fmt::format("Removed {}.", counted(removed, "attempt"))};
-  document.sections.front().facts.push_back({.key = "removed.attempts",
-                                             .label = "Attempts removed",
-                                             .unit = Unit::kCount,
-                                             .value = removed});
+  document.answer = {removal_sentence(removed)};
+  const auto tell = [&](const char* key, const char* label, std::int64_t count) {
+    document.sections.front().facts.push_back(
+        {.key = key, .label = label, .unit = Unit::kCount, .value = count});
+  };
+  tell("removed.attempts", "Attempts removed", removed.attempts);
+  tell("removed.gpu_days", "GPU-days removed", removed.gpu_days);
+  tell("removed.labels", "Labels removed", removed.labels);
   publish(document, request.output);
 }
 
@@ -123,20 +143,23 @@ void run_store_prune(const StoreRequest& request, const std::string& before) {
       throw UsageError("--before is no time in the past",
                        "To keep two years, give --before now-730days.");
     }
-    return history::prune(database, *before_s);
+    return Removed{.attempts = history::prune(database, *before_s),
+                   .gpu_days = history::prune_usage(database, *before_s)};
   });
 }
 
 void run_store_forget(const StoreRequest& request, const std::vector<std::string>& users) {
   remove_from_store(request, [&](store::Database& database, const Settings& /*settings*/,
                                  std::vector<Notice>& notices) {
-    std::int64_t removed = 0;
+    Removed removed;
     for (const std::string& typed : users) {
       const std::string user = to_clean_utf8(typed);
       if (user.empty()) throw UsageError("--user names nobody", "Give a user's name.");
+      const std::int64_t labels = history::forget_usage_of(database, user);
       const std::int64_t attempts = history::forget(database, user);
-      removed += attempts;
-      if (attempts > 0) continue;
+      removed.labels += labels;
+      removed.attempts += attempts;
+      if (attempts + labels > 0) continue;
       notices.push_back({.id = "user-not-in-store",
                          .level = Notice::Level::kWarning,
                          .text = "The store holds no job of a user that was named.",

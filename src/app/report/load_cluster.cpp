@@ -9,11 +9,13 @@
 #include "analysis/cluster/telemetry/jobs_from_labels.hpp"
 #include "app/common/time_flag.hpp"
 #include "app/report/prometheus_input.hpp"
+#include "app/report/stored_telemetry.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "history/read_history.hpp"
 #include "history/store_file.hpp"
 #include "history/stored_jobs.hpp"
+#include "history/usage/stored_usage.hpp"
 #include "ingest/read_jobs.hpp"
 #include "report/pseudonyms.hpp"
 
@@ -60,7 +62,8 @@ JobTable history_of(const ClusterRequest& request, const ReadOptions& reading,
 
 std::optional<Telemetry> telemetry_of(const ClusterRequest& request, const Settings& settings,
                                       const SampleFiles& files, const ReadOptions& reading,
-                                      const Site& site, JobTable& table) {
+                                      std::optional<store::Database>& database, Site& site,
+                                      JobTable& table) {
   std::vector<SampleInput> inputs = files.inputs(reading);
   if (!request.prometheus_url.empty()) {
     inputs.push_back(prometheus_input(request.prometheus_url, settings, table,
@@ -70,15 +73,16 @@ std::optional<Telemetry> telemetry_of(const ClusterRequest& request, const Setti
     const JobFilter filter = filter_of(request, clock, reading);
     return between(filter.since_s, filter.until_s);
   };
-  std::optional<Telemetry> telemetry;
-  if (!inputs.empty()) {
-    telemetry = read_samples(inputs,
-                             {.reading = reading,
+  const SampleRequest samples{.reading = reading,
                               .site = site,
                               .window_on = window_on,
                               .ingest = {.threads = request.threads},
-                              .cut = request.cut},
-                             table);
+                              .cut = request.cut};
+  std::optional<Telemetry> telemetry;
+  if (database && history::usage_clock(*database)) {
+    telemetry = stored_telemetry(*database, inputs, samples, site, table);
+  } else if (!inputs.empty()) {
+    telemetry = read_samples(inputs, samples, table);
   }
   if (table.jobs.empty() && telemetry) {
     add_jobs_from_labels(*telemetry, table);
@@ -134,7 +138,7 @@ ClusterParts load_cluster(const ClusterRequest& request, const Settings& setting
          .example = to_clean_utf8(fmt::to_string(fmt::join(settings.files, ", ")))});
   }
   Site site = site_of(request, settings.site, table);
-  auto telemetry = telemetry_of(request, settings, sample_files, reading, site, table);
+  auto telemetry = telemetry_of(request, settings, sample_files, reading, database, site, table);
   JobFilter filter = filter_of(request, table.clock, reading);
   return {.table = std::move(table),
           .telemetry = std::move(telemetry),

@@ -1,11 +1,11 @@
 #include "ingest/samples/pass.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "analysis/cluster/samples/steps.hpp"
 #include "base/prefetch.hpp"
+#include "model/device_order.hpp"
 #include "model/gpu_specs.hpp"
 
 namespace gputally {
@@ -16,13 +16,6 @@ using samples::TimeRange;
 
 bool is_nameless(const Device& device) {
   return device.uuid.empty() && (device.node.empty() || (device.gpu.empty() && !device.is_node));
-}
-
-/// By node, and then by index as a number.
-auto order_of(const Device& device) {
-  using Text = std::string_view;
-  return std::tuple(Text(device.node), device.is_node, device.gpu.size(), Text(device.gpu),
-                    Text(device.uuid), !device.is_dated);
 }
 
 }  // namespace
@@ -52,7 +45,7 @@ Pass::Pass(const DeviceRegistry& registry, const samples::JobEdges& jobs, const 
       rules_(rules),
       known_(std::move(known)),
       sorter_(rules.run_length) {
-  if (rules.listener != nullptr) rules.listener->begin_pass();
+  if (rules.listener != nullptr) rules.listener->begin_pass(registry.owners());
 }
 
 Pass::Lane& Pass::lane_of(std::uint32_t device) {
@@ -194,9 +187,7 @@ Telemetry Pass::finish() && {
     telemetry_.tells_owners |= std::ranges::any_of(lane.device.stretches, is_owned);
     if (!lane.device.stretches.empty()) telemetry_.devices.push_back(std::move(lane.device));
   }
-  std::ranges::stable_sort(telemetry_.devices, [](const Device& a, const Device& b) {
-    return order_of(a) < order_of(b);
-  });
+  sort_devices(telemetry_.devices);
   telemetry_.owners = registry_.owners();
   telemetry_.tells_owners |= telemetry_.owners.size() > kSeveralOwners + 1;
   return std::move(telemetry_);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "analysis/cluster/samples/columns.hpp"
 #include "analysis/cluster/samples/window.hpp"
@@ -39,8 +40,8 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
-  /// The inputs are read from their start. Whatever came before is void.
-  virtual void begin_pass() = 0;
+  /// The inputs are read from their start. Whatever came before is void. `owners` grows meanwhile.
+  virtual void begin_pass(const std::vector<Owner>& owners) = 0;
   virtual void add(const JudgedWindow& judged) = 0;
 };
 

@@ -14,9 +14,6 @@
 namespace gputally::samples {
 namespace {
 
-/// Fewer steps than this are no reason to change an estimate of the usual one.
-constexpr std::size_t kStepsToJudge = 8;
-
 Fixed to_fixed(double value) { return static_cast<Fixed>(std::min(value * kFixedPerUnit, 2e9)); }
 
 bool has_readings(Column column) {

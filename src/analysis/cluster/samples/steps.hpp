@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -7,6 +8,8 @@ namespace gputally::samples {
 
 /// A step of more than this many usual ones is a gap.
 inline constexpr std::int64_t kStepsInGap = 5;
+/// Fewer steps than this are no reason to change an estimate of the usual one.
+inline constexpr std::size_t kStepsToJudge = 8;
 
 struct Pace {
   /// 0 if there is no step.

@@ -112,7 +112,7 @@ Section activity_section(const ClusterContext& context, const Survey& survey, bo
 
 void add_pooled(Section& section, const ClusterContext& context, const Survey& survey,
                 Metric metric, bool compare) {
-  if (survey.of(metric).count == 0) return;
+  if (context.telemetry->sketches[index_of(metric)].count() == 0) return;
   const MetricInfo& info = info_of(metric);
   const Pooled found = pooled(context, survey, metric, compare);
   Curves curves{

@@ -7,12 +7,17 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "model/stored_samples.hpp"
 #include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
 
 namespace gputally::papers {
 namespace {
+
+constexpr const char* kNotCounted = "A store does not count them.";
+constexpr const char* kNoDistribution =
+    "A store keeps distributions by the day, in UTC, and the period cuts too many of those.";
 
 std::string why_no_energy(const Survey& survey) {
   if (survey.gpus.untimed > 0) {
@@ -62,16 +67,18 @@ std::string lead_of(const ClusterContext& context, const Survey& survey) {
   return lead;
 }
 
-Fact count_fact(std::string_view key, std::string label, std::int64_t count, std::string note) {
+Fact count_fact(std::string_view key, std::string label, Value count, std::string note) {
   return {.key = fmt::format("telemetry.{}", key),
           .label = std::move(label),
           .unit = Unit::kCount,
-          .value = count,
+          .value = std::move(count),
           .note = std::move(note),
           .prominence = Prominence::kDetail};
 }
 
-std::vector<Fact> count_facts(const Telemetry& telemetry, const Survey& survey) {
+std::vector<Fact> count_facts(const ClusterContext& context, const Survey& survey) {
+  const Telemetry& telemetry = *context.telemetry;
+  const bool is_stored = has_stored_samples(context.table());
   return {
       count_fact("samples", "GPU samples", survey.gpus.samples,
                  "All the metrics of one GPU at one time are one sample."),
@@ -82,7 +89,9 @@ std::vector<Fact> count_facts(const Telemetry& telemetry, const Survey& survey) 
                  "Their activity is unknown. They never count as idle."),
       count_fact("gaps", "Gaps", telemetry.gaps,
                  "Steps of over 5 times the usual interval. No time or energy is counted in them."),
-      count_fact("duplicates", "Duplicate readings", telemetry.duplicates, "Each counts once."),
+      count_fact("duplicates", "Duplicate readings",
+                 is_stored ? Value() : Value(telemetry.duplicates),
+                 is_stored ? kNotCounted : "Each counts once."),
       count_fact("counter_resets", "Energy counter resets", telemetry.counter_resets, "")};
 }
 
@@ -106,8 +115,18 @@ std::vector<Fact> time_facts(const Survey& survey) {
                    why_no_energy(survey))};
 }
 
-std::vector<Value> metric_row(const Telemetry& telemetry, const Survey& survey,
+Fact basis_fact(const JobTable& table) {
+  const bool is_apportioned = has_apportioned_sums(table);
+  return {.key = "telemetry.sums_basis",
+          .label = "Energy and means",
+          .value = is_apportioned ? "apportioned" : "measured",
+          .note = is_apportioned ? "A store's five-minute sums were split by time." : "",
+          .prominence = is_apportioned ? Prominence::kPage : Prominence::kData};
+}
+
+std::vector<Value> metric_row(const ClusterContext& context, const Survey& survey,
                               const MetricInfo& info) {
+  const Telemetry& telemetry = *context.telemetry;
   const Totals& totals = survey.of(info.metric);
   // Error codes are names, of which a mean says nothing.
   const bool has_figures = totals.count > 0 && info.metric != Metric::kXid;
@@ -116,13 +135,23 @@ std::vector<Value> metric_row(const Telemetry& telemetry, const Survey& survey,
     row.emplace_back(has_figures ? quantile_of(telemetry, survey, info.metric, fraction)
                                  : Maybe<>{});
   }
-  row.insert(row.end(), {has_figures ? totals.max() : Maybe<>{}, totals.count,
-                         telemetry.missing[index_of(info.metric)], info.meaning});
+  row.insert(row.end(),
+             {has_figures ? totals.max() : Maybe<>{}, totals.count,
+              has_stored_samples(context.table()) ? Value()
+                                                  : Value(telemetry.missing[index_of(info.metric)]),
+              info.meaning});
   return row;
 }
 
+const char* why_no_cell(const Survey& survey, Metric metric, std::string_view column) {
+  if (column == "missing") return kNotCounted;
+  if (survey.of(metric).count == 0) return "The samples have no valid reading of it.";
+  return metric == Metric::kXid ? "Codes have no such figure." : kNoDistribution;
+}
+
 /// A table for people, whose cells are facts too, so that scripts find each metric by its key.
-void add_metrics(Section& section, const Telemetry& telemetry, const Survey& survey) {
+void add_metrics(Section& section, const ClusterContext& context, const Survey& survey) {
+  const Telemetry& telemetry = *context.telemetry;
   Table table{.key = "telemetry.by_metric",
               .title = "Every metric",
               .note =
@@ -145,12 +174,10 @@ void add_metrics(Section& section, const Telemetry& telemetry, const Survey& sur
     const bool was_seen =
         survey.of(info.metric).count + telemetry.missing[index_of(info.metric)] > 0;
     if (!was_seen && info.metric != Metric::kGpuUtil && info.metric != Metric::kPower) continue;
-    std::vector<Value> row = metric_row(telemetry, survey, info);
-    const char* reason = survey.of(info.metric).count > 0
-                             ? "Codes have no such figure."
-                             : "The samples have no valid reading of it.";
+    std::vector<Value> row = metric_row(context, survey, info);
     for (std::size_t i = 0; i < row.size(); ++i) {
       const Column& column = table.columns[i];
+      const char* reason = why_no_cell(survey, info.metric, column.key);
       section.facts.push_back({.key = fmt::format("telemetry.metrics.{}.{}", info.key, column.key),
                                .label = column.label,
                                .unit = column.unit,
@@ -203,9 +230,10 @@ Section telemetry_section(const ClusterContext& context) {
   Section section{.key = "telemetry",
                   .title = "What was measured",
                   .lead = lead_of(context, survey),
-                  .facts = count_facts(telemetry, survey)};
+                  .facts = count_facts(context, survey)};
   for (Fact& fact : time_facts(survey)) section.facts.push_back(std::move(fact));
-  add_metrics(section, telemetry, survey);
+  section.facts.push_back(basis_fact(context.table()));
+  add_metrics(section, context, survey);
   section.tables.push_back(gpu_table(context));
   if (survey.gpus.devices > 0 && !survey.gpus.energy_j) {
     section.unanswered.push_back("GPU energy is unknown. " + why_no_energy(survey));

@@ -1,0 +1,177 @@
+#include "history/usage/keeper.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "history/usage/rows.hpp"
+
+namespace gputally::history {
+namespace {
+
+auto names_in(const DeviceRow& row) {
+  return std::tuple(row.node, row.gpu, row.uuid, row.model, row.is_node);
+}
+
+/// A row that lacks some of the other's files cannot stand for it, unless it is a machine.
+bool is_from_same_file(const DeviceRow& stored, const DeviceRow& row) {
+  std::string_view stored_files = stored.files;
+  std::string_view files = row.files;
+  return take_until(stored_files, '\n') == take_until(files, '\n') &&
+         (stored.is_machine || files.empty() || files == stored_files);
+}
+
+/// A later file may have told a device's node, index or model, and its row was made by then.
+void complete_names(DeviceRow& row, const Device& device) {
+  if (row.node.empty() && !row.is_machine) row.node = device.node;
+  if (row.gpu.empty()) row.gpu = device.gpu;
+  if (row.uuid.empty()) row.uuid = device.uuid;
+  if (row.model.empty()) row.model = device.model;
+}
+
+}  // namespace
+
+Keeper::Keeper(store::Database& database, samples::JobEdges& jobs,
+               const std::vector<Source>& sources, const std::vector<Owner>& owners)
+    : database_(database), sources_(sources), owners_(owners), devices_(jobs) {
+  for (const DeviceRow& row : read_device_rows(database))
+    stored_.emplace(names_in(row), std::pair(row, devices_.add(row)));
+}
+
+DeviceRow Keeper::row_for(const Device& device, const Source& source) const {
+  DeviceRow row{.node = device.node,
+                .gpu = device.gpu,
+                .uuid = device.uuid,
+                .model = device.model,
+                .is_node = device.is_node};
+  // The reader numbers such GPUs by their file's place among the inputs, which will not last.
+  if (row.gpu.starts_with("input "))
+    row.gpu = fmt::format("input {:08x}", hash_text(source.path) & UINT32_MAX);
+  // It names a machine after its file.
+  const bool is_apart = row.node == to_clean_utf8(source.name);
+  if (!row.node.empty() && !is_apart) return row;
+
+  row.node.clear();
+  row.files = source.path;
+  row.is_machine = is_apart || source.is_machine;
+  if (row.is_machine || !row.uuid.empty()) return row;
+  for (const Source& other : sources_) {
+    if (&other != &source) row.files += '\n' + other.path;
+  }
+  return row;
+}
+
+Keeper::Lane& Keeper::lane_of(const Device& device, std::size_t source) {
+  const auto [number, is_new] = lane_numbers_.try_emplace(&device, lanes_.size());
+  if (!is_new) return lanes_[number->second];
+  Lane& lane = lanes_.emplace_back();
+  lane.row = row_for(device, sources_[source]);
+  lane.source = source;
+  // A file that comes again is of the machine that it was of before.
+  for (auto [stored, end] = stored_.equal_range(names_in(lane.row)); stored != end; ++stored) {
+    const auto& [row, its_device] = stored->second;
+    if (row.node.empty() && !is_from_same_file(row, lane.row)) continue;
+    lane.row = row;
+    lane.device = its_device;
+    return lane;
+  }
+  lane.device = devices_.find(lane.row);
+  return lane;
+}
+
+void Keeper::add(const samples::JudgedWindow& judged, std::size_t source) {
+  Lane& lane = lane_of(judged.device, source);
+  lane.recorder.judge_steps(judged);
+  const auto times_ms = judged.window.times_ms();
+  for (std::size_t begin = 0; begin < times_ms.size();) {
+    const std::int64_t day = day_of(times_ms[begin]);
+    const auto end = static_cast<std::size_t>(
+        std::ranges::lower_bound(times_ms, (day + 1) * kDayMs) - times_ms.begin());
+    if (!lane.recorder.is_at(day)) turn_to(lane, day);
+    lane.recorder.add({.judged = judged,
+                       .begin = begin,
+                       .end = end,
+                       .tag_of = [&](OwnerId owner) { return tag_of(owner, day); }},
+                      lane.tally);
+    begin = end;
+  }
+}
+
+void Keeper::turn_to(Lane& lane, std::int64_t day) {
+  // The store may know two of the reader's devices to be one.
+  if (Lane* open = std::exchange(open_lanes_[lane.device], &lane)) write(*open);
+  Day known{.number = day};
+  for (const std::int64_t row : devices_.rows_of(lane.device)) {
+    const std::string record = read_record(database_, row, day);
+    if (record.empty()) continue;
+    Day part = day_in(record, day, database_.path());
+    if (!known.overlaps(part)) known.merge(std::move(part));
+  }
+  lane.recorder.open(std::move(known));
+}
+
+void Keeper::write(Lane& lane) {
+  std::optional<Day> day = lane.recorder.close();
+  if (!day) return;
+  if (lane.row.id == 0) {
+    write_device_row(database_, lane.row);
+    devices_.count_in(lane.device, lane.row);
+  }
+  write_day(database_, lane.row.id, *std::move(day));
+}
+
+std::int64_t Keeper::tag_of(OwnerId owner, std::int64_t day) {
+  if (owner <= kSeveralOwners) return owner;
+  const auto [entry, is_new] = tags_.try_emplace(owner);
+  if (is_new || entry->second.second < day)
+    entry->second = {write_owner(database_, owners_[owner], day), day};
+  return entry->second.first;
+}
+
+void Keeper::finish(const Telemetry& telemetry) {
+  std::map<std::string_view, const Device*> by_uuid;
+  std::map<std::tuple<std::string_view, std::string_view, bool>, const Device*> by_place;
+  for (const Device& device : telemetry.devices) {
+    by_uuid.emplace(device.uuid, &device);
+    const auto [place, is_new] =
+        by_place.try_emplace({device.node, device.gpu, device.is_node}, &device);
+    if (!is_new) place->second = nullptr;
+  }
+  for (Lane& lane : lanes_) {
+    DeviceRow& row = lane.row;
+    if (lane.tally.added == 0) continue;
+    write(lane);
+    const auto place = by_place.find({row.node, row.gpu, row.is_node});
+    const auto card = by_uuid.find(row.uuid);
+    const Device* device = place == by_place.end() || row.is_machine ? nullptr : place->second;
+    if (!row.uuid.empty()) device = card == by_uuid.end() ? nullptr : card->second;
+    if (device == nullptr) continue;
+    const auto before = names_in(row);
+    complete_names(row, *device);
+    if (names_in(row) != before) write_device_row(database_, row);
+  }
+}
+
+SampleTally Keeper::tally() const {
+  SampleTally sum;
+  for (const Lane& lane : lanes_) {
+    sum.added += lane.tally.added;
+    sum.skipped += lane.tally.skipped;
+    sum.unlike += lane.tally.unlike;
+  }
+  return sum;
+}
+
+std::set<std::size_t> Keeper::other_machines() const {
+  std::set<std::size_t> sources;
+  for (const Lane& lane : lanes_) {
+    const DeviceRow& row = lane.row;
+    if (row.node.empty() && row.uuid.empty() && !row.is_machine && lane.tally.unlike > 1)
+      sources.insert(lane.source);
+  }
+  return sources;
+}
+
+}  // namespace gputally::history

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "model/job_table.hpp"
+
+/// The notices by which a table tells that its telemetry was rebuilt from a store.
+namespace gputally {
+
+inline constexpr std::string_view kStoredSamplesNotice = "telemetry-from-store";
+/// Some energy or mean had to be split by time.
+inline constexpr std::string_view kApportionedSumsNotice = "apportioned-from-store";
+
+inline bool has_stored_samples(const JobTable& table) {
+  return std::ranges::count(table.notices, kStoredSamplesNotice, &Notice::id) > 0;
+}
+
+inline bool has_apportioned_sums(const JobTable& table) {
+  return std::ranges::count(table.notices, kApportionedSumsNotice, &Notice::id) > 0;
+}
+
+}  // namespace gputally
