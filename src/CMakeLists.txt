@@ -4,6 +4,7 @@ gputally_layer(model USES base)
 gputally_layer(analysis/cluster USES model)
 gputally_layer(analysis/rows COLD USES analysis_cluster)
 gputally_layer(analysis/job USES model)
+gputally_layer(analysis/review COLD USES analysis_cluster analysis_job)
 gputally_layer(analysis/profile USES model)
 gputally_layer(analysis/predict USES model)
 gputally_layer(analysis/scripts COLD USES model)
@@ -11,7 +12,7 @@ gputally_layer(tune/power USES model)
 gputally_layer(tune/batch USES model)
 gputally_layer(tune/pipeline USES model)
 gputally_layer(simulate USES model)
-gputally_layer(report APART predict profile
+gputally_layer(report APART predict profile review
                USES analysis_cluster analysis_job tune_batch tune_pipeline tune_power
                LIBRARIES OpenSSL::Crypto ${UTF8PROC_LIBRARY})
 # At -O3, GCC takes the unused strings in its cells for uninitialised.
@@ -19,6 +20,7 @@ set_source_files_properties(report/tune/power_sections.cpp PROPERTIES COMPILE_OP
 include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)
 gputally_layer(report/profile COLD USES analysis_profile report)
 gputally_layer(report/predict COLD USES analysis_predict report)
+gputally_layer(report/review COLD USES analysis_review report)
 gputally_layer(settings COLD USES model LIBRARIES tomlplusplus::tomlplusplus)
 gputally_layer(formats APART arrow fitted network profile USES model
                LIBRARIES FastFloat::fast_float hwy::hwy simdjson::simdjson
@@ -56,6 +58,7 @@ gputally_layer(app/import COLD USES app_report)
 gputally_layer(app/query COLD USES analysis_rows app_report LIBRARIES SQLite3::SQLite3)
 gputally_layer(app/manual COLD USES base LIBRARIES cli11)
 gputally_layer(app/example COLD USES simulate)
+gputally_layer(app/job COLD USES app_report launch_slurm report_review)
 gputally_layer(app/measuring COLD USES app_common launch meter settings)
 gputally_layer(app/run COLD USES app_measuring LIBRARIES nlohmann_json::nlohmann_json)
 gputally_layer(app/watch COLD USES app_measuring service_metrics)
@@ -83,9 +86,9 @@ target_link_libraries(gputally PRIVATE app_import report_flags)
 target_link_libraries(gputally PRIVATE app_manual app_query)
 # In a batch, clang-tidy spends minutes following exceptions from `main` through all of CLI11.
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(gputally PRIVATE app_doctor app_example app_predict app_record app_report
-                      app_restore app_run app_serve app_tune_batch app_tune_pipeline app_tune_power
-                      app_watch cli11)
+target_link_libraries(gputally PRIVATE app_doctor app_example app_job app_predict app_record
+                      app_report app_restore app_run app_serve app_tune_batch app_tune_pipeline
+                      app_tune_power app_watch cli11)
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS daemon/*.cpp)
 add_executable(gputallyd ${daemon_sources})

@@ -1,5 +1,7 @@
 #include "app/report/prometheus_input.hpp"
 
+#include <utility>
+
 #include "analysis/cluster/coverage.hpp"
 #include "app/common/time_flag.hpp"
 #include "base/error.hpp"
@@ -8,7 +10,8 @@
 namespace gputally {
 
 SampleInput prometheus_input(const std::string& url, const Settings& settings,
-                             const JobTable& table, const JobFilter& filter) {
+                             const JobTable& table, const JobFilter& filter,
+                             std::vector<std::string> nodes) {
   const auto covered = infer_coverage(Selection(table, {})).covered;
   const bool has_period = !covered.empty() && table.clock == Clock::kUnix;
   const Maybe<> begin_s = filter.since_s.or_else(has_period ? covered.front().begin_s : Maybe<>{});
@@ -21,6 +24,7 @@ SampleInput prometheus_input(const std::string& url, const Settings& settings,
   }
   PrometheusRequest request{.url = url,
                             .period = {.begin_s = *begin_s, .end_s = *end_s},
+                            .nodes = std::move(nodes),
                             .token = settings.prometheus_token};
   request.timeout_s = settings.prometheus_timeout_s.value_or(request.timeout_s);
   return {.names = {shown_url(url)},
