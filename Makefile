@@ -31,7 +31,8 @@ SANITIZED_TESTS = $(patsubst %,tests/cli/test_%.py,ledger misleading_tables othe
   prometheus sacct_traps sample_identity sample_texts saved_forms)
 # Many tests mostly wait, so there is one worker more than there are cores.
 PYTEST_FLAGS ?= --numprocesses $(shell expr $(JOBS) + 1) --dist loadfile
-BENCHMARKS = $(addprefix bench-,jobs telemetry store store-telemetry query meter power daemon batch pipeline profile predict networks)
+BENCHMARKS = $(addprefix bench-,jobs telemetry store store-telemetry query meter power daemon batch pipeline profile predict networks \
+  scaling)
 AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
 .NOTPARALLEL:
@@ -73,6 +74,9 @@ bench-store-telemetry: all ## Measure what telemetry takes in a store, and time 
 
 bench-query: all ## Time SQL on a store of 10 million jobs
 	$(BIN)/python bench/query_cost.py $(BENCH_FLAGS)
+
+bench-scaling: all ## Check that time and memory grow in step with the input, in many shapes
+	$(BIN)/python bench/scaling.py $(BENCH_FLAGS)
 
 bench-pipeline: all ## Time the pipeline planner against lowtime, and judge its savings
 	$(BIN)/python bench/pipeline_planner.py $(BENCH_FLAGS)

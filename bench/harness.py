@@ -27,6 +27,7 @@ class Run:
     wall_s: float
     peak_mib: float
     output: str
+    cpu_s: float
 
 
 def run(command: Command) -> Run:
@@ -39,7 +40,7 @@ def run(command: Command) -> Run:
         errors.seek(0)
         if code := os.waitstatus_to_exitcode(status):
             raise SystemExit(f"{' '.join(map(str, command))}: status {code}\n{errors.read()}")
-        return Run(wall_s, peak_mib=usage.ru_maxrss / 1024, output=output.read())
+        return Run(wall_s, usage.ru_maxrss / 1024, output.read(), usage.ru_utime + usage.ru_stime)
 
 
 def measure(commands: Sequence[Command], repeats: int) -> list[Run]:
@@ -53,6 +54,7 @@ def measure(commands: Sequence[Command], repeats: int) -> list[Run]:
             wall_s=statistics.median(each.wall_s for each in runs),
             peak_mib=max(each.peak_mib for each in runs),
             output=runs[0].output,
+            cpu_s=statistics.median(each.cpu_s for each in runs),
         )
         for runs in zip(*rounds, strict=True)
     ]

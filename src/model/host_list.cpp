@@ -1,5 +1,6 @@
 #include "model/host_list.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <optional>
@@ -17,6 +18,8 @@ using Visitor = std::function<void(std::string_view)>;
 
 constexpr auto kMostHosts = static_cast<std::int64_t>(limits::kHostsInList);
 constexpr int kMostBracketsInName = 8;
+/// That of a name in DNS.
+constexpr std::size_t kLongestHostBytes = 255;
 
 struct Range {
   std::int64_t first;
@@ -47,19 +50,25 @@ std::string_view take_pattern(std::string_view& list) {
 
 std::optional<std::int64_t> count_hosts(std::string_view pattern) {
   std::int64_t hosts = 1;
+  std::size_t name_bytes = 0;
   for (int brackets = 0; contains(pattern, "["); ++brackets) {
-    if (contains(take_until(pattern, '['), "]")) return std::nullopt;
+    const std::string_view stem = take_until(pattern, '[');
+    if (contains(stem, "]")) return std::nullopt;
     if (!contains(pattern, "]") || brackets == kMostBracketsInName) return std::nullopt;
     std::int64_t choices = 0;
+    std::size_t width = 0;
     for (std::string_view ranges = take_until(pattern, ']'); !ranges.empty();) {
       const auto range = take_range(ranges);
       if (!range) return std::nullopt;
+      width = std::max(width, range->width);
       choices += range->last - range->first + 1;
       if (choices > kMostHosts) return std::nullopt;
     }
     hosts *= choices;
+    name_bytes += stem.size() + width;
     if (hosts == 0 || hosts > kMostHosts) return std::nullopt;
   }
+  if (name_bytes > 0 && name_bytes + pattern.size() > kLongestHostBytes) return std::nullopt;
   return contains(pattern, "]") ? std::nullopt : std::optional(hosts);
 }
 

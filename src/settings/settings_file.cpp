@@ -11,6 +11,7 @@
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "model/host_list.hpp"
+#include "model/node_limit.hpp"
 #include "settings/toml_entry.hpp"
 
 namespace gputally {
@@ -24,9 +25,30 @@ using settings_toml::read_each;
 Entry::Reader into_time(Maybe<>& wall_s) {
   return [&](const Entry& entry) { wall_s = entry.wall_s(); };
 }
+
+void check_nodes(const Entry& entry, std::size_t nodes) {
+  if (nodes > kMostNodes) {
+    entry.fail(fmt::format("makes more than {}", counted(kMostNodes, "node")),
+               "Check the ranges in the lists of nodes.");
+  }
+}
+
+/// Pools or outages.
+template <typename T>
+std::vector<T> read_with_nodes(const Entry& list, T (*read)(const Entry&)) {
+  std::vector<T> all;
+  std::size_t nodes = 0;
+  for (const Entry& entry : list.elements()) {
+    nodes += all.emplace_back(read(entry)).nodes.size();
+    check_nodes(entry, nodes);
+  }
+  return all;
+}
+
 Entry::Reader into_nodes(std::vector<std::string>& nodes) {
   return [&](const Entry& entry) {
     for (const std::string& list : entry.texts()) {
+      check_nodes(entry, nodes.size());
       if (for_each_host(list, [&](std::string_view node) { nodes.emplace_back(node); })) continue;
       entry.fail(fmt::format("is not a list of up to {}", counted(limits::kHostsInList, "host")),
                  "Write it as Slurm does: gpu[01-16,20].");
@@ -228,7 +250,7 @@ void apply_settings_file(const std::string& path, Settings& settings) {
           {"script", [&](const Entry& entry) { read_script(entry, settings.script); }},
           {"sources", [&](const Entry& entry) { read_sources(entry, path, settings.sources); }},
           {"outage",
-           [&](const Entry& entry) { site.outages = read_each(entry.elements(), read_outage); }},
+           [&](const Entry& entry) { site.outages = read_with_nodes(entry, read_outage); }},
           {"exempt",
            [&](const Entry& entry) {
              site.exemptions = read_each(entry.elements(), read_exemption);
@@ -238,8 +260,7 @@ void apply_settings_file(const std::string& path, Settings& settings) {
              reading.sample_columns = read_each(entry.members(), read_mapping);
            }},
           {"anonymise_key", into(settings.anonymise_key)},
-          {"pool",
-           [&](const Entry& entry) { site.pools = read_each(entry.elements(), read_pool); }},
+          {"pool", [&](const Entry& entry) { site.pools = read_with_nodes(entry, read_pool); }},
           {"workload",
            [&](const Entry& entry) {
              site.workload_rules = read_each(entry.elements(), read_workload);

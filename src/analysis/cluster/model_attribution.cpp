@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "model/gpu_models.hpp"
 #include "model/host_list.hpp"
+#include "model/node_limit.hpp"
 
 namespace gputally {
 namespace {
@@ -71,6 +72,7 @@ void ModelAttribution::infer_from_jobs() {
     for_each_host(table_.symbols[text], [&](std::string_view host) {
       evidence_by_host[hosts.intern(host)].add(list.evidence);
     });
+    check_nodes_in_jobs(hosts.size() - 1);
   }
   for (auto& [text, list] : host_lists_) {
     if (!list.is_asked_about || text == kNoSymbol) continue;

@@ -1,12 +1,15 @@
 #include "formats/io/decompress.hpp"
 
 #include <array>
+#include <memory>
 
 #include <fmt/format.h>
 #include <zlib-ng.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace gputally {
 namespace {
@@ -14,6 +17,35 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kPieceBytes = std::size_t{128} << 10;
+/// One layer of gzip cannot pass about 1,000, but zstd can, and layers multiply.
+constexpr std::size_t kMostInflation = 10'000;
+constexpr std::size_t kFreelyInflatedBytes = 64 * limits::kMiB;
+
+/// Keeps a small file from taking hours, or from filling the disk that it is unpacked to.
+class Inflation {
+ public:
+  /// For the layer inside this one.
+  [[nodiscard]] Inflation inner() const {
+    Inflation next = *this;
+    next.is_outermost_ = false;
+    return next;
+  }
+
+  void count(std::size_t taken_bytes, std::size_t given_bytes) {
+    if (is_outermost_) *file_bytes_ += taken_bytes;
+    given_bytes_ += given_bytes;
+    if (given_bytes_ <= kFreelyInflatedBytes || given_bytes_ <= kMostInflation * *file_bytes_)
+      return;
+    throw InputError(
+        fmt::format("it inflates to more than {} times its size", with_thousands(kMostInflation)),
+        "Check what it holds. If that is right, decompress it first.");
+  }
+
+ private:
+  std::shared_ptr<std::size_t> file_bytes_ = std::make_shared<std::size_t>(0);
+  std::size_t given_bytes_ = 0;
+  bool is_outermost_ = true;
+};
 
 /// Part of an export would give figures that look right and are not, so damage is an error.
 [[noreturn]] void fail(std::string_view format, std::string_view fault) {
@@ -37,7 +69,8 @@ bool is_zstd(Input& input) {
 
 class Gzip : public ByteSource {
  public:
-  Gzip(Input input, bool* is_cut_short) : input_(std::move(input)), is_cut_short_(is_cut_short) {
+  Gzip(Input input, Inflation inflation, bool* is_cut_short)
+      : input_(std::move(input)), inflation_(std::move(inflation)), is_cut_short_(is_cut_short) {
     constexpr int kGzipWithLargestWindow = 16 + 15;
     if (zng_inflateInit2(&stream_, kGzipWithLargestWindow) != Z_OK) throw std::bad_alloc();
   }
@@ -55,6 +88,7 @@ class Gzip : public ByteSource {
       stream_.avail_in = static_cast<std::uint32_t>(packed.size());
       const int status = zng_inflate(&stream_, Z_NO_FLUSH);
       input_.skip(packed.size() - stream_.avail_in);
+      inflation_.count(packed.size() - stream_.avail_in, room - stream_.avail_out);
       if (status == Z_BUF_ERROR) return end_early("gzip", is_cut_short_);
       if (status != Z_OK && status != Z_STREAM_END) fail("gzip", "damaged");
       is_between_members_ = status == Z_STREAM_END;
@@ -65,6 +99,7 @@ class Gzip : public ByteSource {
 
  private:
   Input input_;
+  Inflation inflation_;
   bool* is_cut_short_;
   zng_stream stream_{};
   bool is_between_members_ = false;
@@ -72,7 +107,8 @@ class Gzip : public ByteSource {
 
 class Zstd : public ByteSource {
  public:
-  Zstd(Input input, bool* is_cut_short) : input_(std::move(input)), is_cut_short_(is_cut_short) {
+  Zstd(Input input, Inflation inflation, bool* is_cut_short)
+      : input_(std::move(input)), inflation_(std::move(inflation)), is_cut_short_(is_cut_short) {
     if (!stream_) throw std::bad_alloc();
   }
 
@@ -84,6 +120,11 @@ class Zstd : public ByteSource {
       ZSTD_inBuffer in{.src = packed.data(), .size = packed.size(), .pos = 0};
       const std::size_t status = ZSTD_decompressStream(stream_.get(), &out, &in);
       input_.skip(in.pos);
+      inflation_.count(in.pos, out.pos);
+      if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+        throw InputError("the zstd data needs a window of more than 128 MiB",
+                         "Compress it with --long=27 or less, or decompress it first.");
+      }
       if (ZSTD_isError(status) != 0) {
         fail("zstd", fmt::format("unreadable ({})", ZSTD_getErrorName(status)));
       }
@@ -96,6 +137,7 @@ class Zstd : public ByteSource {
 
  private:
   Input input_;
+  Inflation inflation_;
   bool* is_cut_short_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> stream_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   bool is_between_frames_ = false;
@@ -138,12 +180,18 @@ constexpr std::array<BinaryFormat, 7> kUnreadFormats{{
 bool is_compressed(Input& input) { return is_gzip(input) || is_zstd(input); }
 
 Input unwrapped(Input input, bool* is_cut_short) {
+  Inflation inflation;
   for (std::size_t layers = 0; layers < limits::kCompressionLayers; ++layers) {
     if (is_gzip(input)) {
-      input = Input(std::make_unique<Gzip>(std::move(input), is_cut_short));
+      input = Input(std::make_unique<Gzip>(std::move(input), inflation, is_cut_short));
     } else if (is_zstd(input)) {
-      input = Input(std::make_unique<Zstd>(std::move(input), is_cut_short));
+      input = Input(std::make_unique<Zstd>(std::move(input), inflation, is_cut_short));
     }
+    inflation = inflation.inner();
+  }
+  if (is_compressed(input)) {
+    throw InputError(fmt::format("it is compressed more than {} times", limits::kCompressionLayers),
+                     "Decompress it first.");
   }
   return input;
 }

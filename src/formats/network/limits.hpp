@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-/// Limits on descriptions of networks, which docs/predict-inputs.md lists.
+/// Limits on descriptions of networks, which docs/limits.md lists.
 namespace gputally::predict::reading {
 
 /// What a format is recognised by.

@@ -6,6 +6,7 @@
 #include "analysis/cluster/by_symbol.hpp"
 #include "base/text.hpp"
 #include "model/host_list.hpp"
+#include "model/node_limit.hpp"
 
 namespace gputally::samples {
 namespace {
@@ -73,6 +74,7 @@ void JobEdges::add_jobs() {
     if (nodes.empty()) {
       for_each_host(table_.symbols[job.nodes],
                     [&](std::string_view name) { nodes.push_back(&node_named(name)); });
+      check_nodes_in_jobs(nodes_.size());
     }
     for (Node* node : nodes) {
       add_edges(job, node->edges);
