@@ -15,6 +15,7 @@
 #include "analysis/cluster/prefetched.hpp"
 #include "base/text.hpp"
 #include "formats/jobs/slurm_id.hpp"
+#include "formats/jobs/task_span.hpp"
 #include "ingest/merge_notices.hpp"
 #include "ingest/rows_without_ids.hpp"
 #include "ingest/same_attempt.hpp"
@@ -112,28 +113,28 @@ class Merger {
       std::string_view id = table_.id_of(job);
       return take_until(id, '_');
     };
-    std::unordered_multimap<std::string_view, Index> pending;
+    std::unordered_map<std::string_view, std::vector<Task>> tasks_by_array;
+    std::vector<Index> pending;
     std::vector<Index> tasks;
     const auto jobs = prefetched(table_.jobs);
     for (Index index = 0; index < table_.jobs.size(); ++index) {
       const Job& job = jobs[index];
       if (is_duplicate_[index]) continue;
       if (job.launch == Launch::kArray) tasks.push_back(index);
-      if (job.state == State::kPending && contains(table_.id_of(job), "_["))
-        pending.emplace(array_of(job), index);
+      if (job.state != State::kPending || !contains(table_.id_of(job), "_[")) continue;
+      pending.push_back(index);
+      tasks_by_array.try_emplace(array_of(job));
     }
+    if (pending.empty()) return;
     for (const Index index : tasks) {
-      if (pending.empty()) break;
-      const Job& task = table_.jobs[index];
-      for (auto [entry, end] = pending.equal_range(array_of(task)); entry != end;) {
-        const Job& array = table_.jobs[entry->second];
-        const bool is_outdated = entry->second != index &&
-                                 (array.submit_s - task.submit_s).value_or(0) == 0 &&
-                                 includes_task(table_.id_of(array), table_.id_of(task));
-        if (is_outdated) is_duplicate_[entry->second] = true;
-        entry = is_outdated ? pending.erase(entry) : std::next(entry);
-      }
+      const Job& job = table_.jobs[index];
+      const auto array = tasks_by_array.find(array_of(job));
+      if (array == tasks_by_array.end()) continue;
+      array->second.push_back({.number = task_span(table_.id_of(job)).first, .index = index});
     }
+    for (auto& [array, list] : tasks_by_array) std::ranges::sort(list, {}, &Task::number);
+    for (const Index index : pending)
+      is_duplicate_[index] = is_outdated(index, tasks_by_array[array_of(table_.jobs[index])]);
   }
 
   std::vector<bool> finish() {
@@ -147,6 +148,24 @@ class Merger {
   }
 
  private:
+  struct Task {
+    std::int64_t number = 0;
+    Index index = 0;
+  };
+
+  /// `tasks` are those of its array, in order. Only those in its span are looked at.
+  [[nodiscard]] bool is_outdated(Index pending, std::span<const Task> tasks) const {
+    const Job& array = table_.jobs[pending];
+    const TaskSpan span = task_span(table_.id_of(array));
+    return std::any_of(
+        std::ranges::lower_bound(tasks, span.least, {}, &Task::number),
+        std::ranges::upper_bound(tasks, span.most, {}, &Task::number), [&](const Task& task) {
+          const Job& job = table_.jobs[task.index];
+          return task.index != pending && (array.submit_s - job.submit_s).value_or(0) == 0 &&
+                 includes_task(table_.id_of(array), table_.id_of(job));
+        });
+  }
+
   void sort_by_time(std::vector<Index>& group) const {
     const bool have_submits = std::ranges::all_of(
         group, [&](Index i) { return static_cast<bool>(table_.jobs[i].submit_s); });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -22,12 +24,13 @@ Dialect csv() { return {.delimiter = ",", .has_quotes = true}; }
 class RowWriter {
  public:
   explicit RowWriter(std::vector<std::string> names)
-      : names_(std::move(names)), cells_(names_.size()) {}
+      : names_(std::move(names)), cells_(names_.size()) {
+    for (std::size_t i = 0; i < names_.size(); ++i) columns_.emplace(lower(names_[i]), i);
+  }
 
   void set(std::string_view name, std::string_view value) {
-    const auto column = std::ranges::find_if(
-        names_, [&](const std::string& each) { return equals_ignoring_case(each, name); });
-    if (column != names_.end()) cells_[column - names_.begin()] = csv_quoted(value);
+    const auto column = columns_.find(lower(name));
+    if (column != columns_.end()) cells_[column->second] = csv_quoted(value);
   }
   void write(std::string& output) {
     for (std::string& cell : cells_) output.append(std::exchange(cell, {})).append(",");
@@ -47,6 +50,7 @@ class RowWriter {
  private:
   std::vector<std::string> names_;
   std::vector<std::string> cells_;
+  std::unordered_map<std::string, std::size_t> columns_;
 };
 
 /// What parts the pairs of Sonar's records, which a spreadsheet may have changed; empty if `head`
@@ -132,14 +136,14 @@ std::vector<std::string> keys_at_top(Input& input, const KnowsColumn& knows) {
   JsonRecords records(input_of(input.peek(4 * limits::kMiB)), "jobs");
   JsonParser parser;
   std::vector<std::string> keys;
+  std::unordered_set<std::string> known;
   for (Chunk chunk; records.read_chunk(Chunk::kUsualBytes, chunk);) {
     for (const Chunk::Record& record : chunk.records) {
       parser.parse(chunk.text_of(record))
           .value_or(JsonValue{})
           .for_each_member([&](std::string_view key, JsonValue value) {
-            const bool is_new =
-                keys.size() < limits::kColumns && std::ranges::find(keys, key) == keys.end();
-            if (is_new && !value.as_cell().empty()) keys.emplace_back(key);
+            if (keys.size() == limits::kColumns || value.as_cell().empty()) return;
+            if (known.emplace(key).second) keys.emplace_back(key);
           });
     }
   }

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/text_memo.hpp"
+#include "formats/jobs/task_span.hpp"
 
 namespace gputally {
 namespace {
@@ -123,6 +124,14 @@ bool includes_task(std::string_view pending, std::string_view other) {
     const std::int64_t task = others.front().first;
     return task >= range.first && task <= range.last && (task - range.first) % range.stride == 0;
   });
+}
+
+TaskSpan task_span(std::string_view id) {
+  const auto ranges = task_ranges(id);
+  if (ranges.empty()) return {};
+  return {.first = ranges.front().first,
+          .least = std::ranges::min(ranges, {}, &TaskRange::first).first,
+          .most = std::ranges::max(ranges, {}, &TaskRange::last).last};
 }
 
 std::uint32_t as_raw_id(Maybe<> number) {
