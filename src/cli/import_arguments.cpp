@@ -32,10 +32,13 @@ CLI::App& add_store_verb(CLI::App& parent, const char* name, const char* help,
 }
 
 void check_sources(const ClusterRequest& request) {
-  const bool asks_a_server = !request.prometheus_url.empty();
+  if (!request.sacct && !request.filter.clusters.empty())
+    throw UsageError("--clusters says what to ask Slurm for", "Add --sacct, or leave it out.");
+  const bool asks_a_server = request.sacct || !request.prometheus_url.empty();
   if (asks_a_server) return;
   if (request.paths.empty())
-    throw UsageError("there is nothing to import", "Name exports of jobs or telemetry.");
+    throw UsageError("there is nothing to import",
+                     "Name exports of jobs or telemetry, or give --sacct.");
   if (!request.since.empty() || !request.until.empty()) {
     throw UsageError("--since and --until say what to ask a server for, and files are kept whole",
                      "Give them to `gputally report --store` instead.");
@@ -80,6 +83,10 @@ void add_import(CLI::App& parent, Action& action) {
                  "Jobs and telemetry: files, folders, or - for standard input")
       ->type_name("");
   add_store_flags(app, request->cluster.store, request->patience_s, request->output);
+  app.add_flag("--sacct", request->cluster.sacct,
+               "Ask Slurm for the jobs, capacity and outages, from where the store ends");
+  add_list(app, "-M,--clusters,--cluster", "Ask Slurm about these; by default the local one",
+           request->cluster.filter.clusters);
   app.add_option("-S,--since,--starttime", request->cluster.since, "Ask a server from this time")
       ->type_name("TIME");
   app.add_option("-E,--until,--endtime", request->cluster.until, "Ask a server up to this time")

@@ -67,6 +67,8 @@ void add_report_command(CLI::App& parent, const std::function<void(const ReportR
   app.add_option("FILE", request->cluster.paths,
                  "Jobs and telemetry: files, folders, or - for standard input")
       ->type_name("");
+  app.add_flag("--sacct", request->cluster.sacct,
+               "Ask Slurm for the jobs, capacity and outages; by default of the last 30 days");
   app.add_option("--store", request->cluster.store, "Read what `gputally import` has kept here")
       ->type_name("FILE");
   add_output_flags(app, request->output);
@@ -78,10 +80,11 @@ void add_report_command(CLI::App& parent, const std::function<void(const ReportR
   app.callback([request, take] {
     if (request->compare) move_named_inputs_to_peers(*request);
     if (request->cluster.paths.empty() && request->cluster.store.empty() &&
-        request->cluster.prometheus_url.empty()) {
-      throw UsageError("there is nothing to report on",
-                       "Name the cluster's own jobs or telemetry, without a NAME=, or give --store "
-                       "or --prometheus.");
+        request->cluster.prometheus_url.empty() && !request->cluster.sacct) {
+      throw UsageError(
+          "there is nothing to report on",
+          "Name the cluster's own jobs or telemetry, without a NAME=, or give --sacct, "
+          "--store or --prometheus.");
     }
     take(*request);
   });

@@ -3,23 +3,24 @@
 #include <string_view>
 #include <vector>
 
+#include "base/maybe.hpp"
 #include "base/time.hpp"
 #include "model/slurm_site.hpp"
 #include "store/database.hpp"
 
-/// What Slurm's commands told of a cluster besides its jobs, and of which times they were asked.
+/// What Slurm's own commands told of each cluster, and for which times.
 namespace gputally::history {
 
-/// Takes the place of what was known about `window`. `has_all_jobs` says that none was hidden or
-/// filtered out. To be called in the transaction that keeps those jobs.
-void keep_slurm_answer(store::Database& database, const SlurmSite& site, Period window,
-                       bool has_all_jobs);
+/// Adds one answer to what the store has of that cluster. To be called within a transaction.
+void keep_slurm_answer(store::Database& database, const SlurmSite& answer);
 
-/// Each with all its pools, and its outages in `window`, which may be infinite.
+/// With only the outages that reach into `window`.
 std::vector<SlurmSite> read_slurm_sites(store::Database& database, Period window);
 
-/// Where the store ends for a cluster: with the last answer that had all jobs, or else where the
-/// first answer began, or else with the last submission that files brought.
-Maybe<> resume_time_s(store::Database& database, std::string_view cluster);
+/// Up to when sacct's answers reach. For a caller who `sees_all`, partial ones do not count.
+Maybe<> resume_time_s(store::Database& database, std::string_view cluster, bool sees_all);
+
+/// The last submission in any export from sacct.
+Maybe<> last_exported_s(store::Database& database);
 
 }  // namespace gputally::history

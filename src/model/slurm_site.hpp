@@ -1,40 +1,49 @@
 #pragma once
 
 #include <string>
-#include <tuple>
-#include <utility>
 #include <vector>
 
+#include "base/time.hpp"
 #include "model/site.hpp"
 
 namespace gputally {
 
-/// What Slurm tells of one cluster's machines, for the times that it was asked about.
+/// Times, as periods in order of which no two meet.
+class PeriodSet {
+ public:
+  PeriodSet() = default;
+  explicit PeriodSet(Period period) { add(period); }
+
+  void add(Period period);
+  void add(const PeriodSet& other);
+  [[nodiscard]] PeriodSet without(const PeriodSet& other) const;
+  [[nodiscard]] PeriodSet within(Period window) const;
+
+  [[nodiscard]] bool empty() const { return periods_.empty(); }
+  [[nodiscard]] const std::vector<Period>& periods() const { return periods_; }
+
+ private:
+  std::vector<Period> periods_;
+};
+
+/// What Slurm has told of one cluster.
 struct SlurmSite {
   std::string cluster;
-  /// All are dated at both ends. A time that is known to have had no GPUs has a pool of none.
+  /// When sacct was asked about.
+  PeriodSet asked;
+  /// The part of that for which `PrivateData` hid no jobs.
+  PeriodSet with_all_jobs;
+  /// The part for which its events were told. Elsewhere outages are unknown, and pools a guess.
+  PeriodSet with_events;
+  /// Both are dated at both ends. A time that is known to have had no GPUs has a pool of none.
   std::vector<GpuPool> pools;
   std::vector<Outage> outages;
-  /// Otherwise no outages means only that none are known.
-  bool tells_outages = false;
 
   /// Lengthens an equal pool that it adjoins, if there is one.
-  void add(GpuPool pool) {
-    const auto machines_of = [](const GpuPool& each) {
-      return std::tuple<double, double, double, const std::string&,
-                        const std::vector<std::string>&>(each.gpus, each.cpus_per_node.value_or(0),
-                                                         each.memory_mib_per_node.value_or(0),
-                                                         each.model, each.nodes);
-    };
-    for (GpuPool& known : pools) {
-      const bool adjoins = known.until_s == pool.from_s || known.from_s == pool.until_s;
-      if (!adjoins || machines_of(known) != machines_of(pool)) continue;
-      known.from_s = least(known.from_s, pool.from_s);
-      known.until_s = greatest(known.until_s, pool.until_s);
-      return;
-    }
-    pools.push_back(std::move(pool));
-  }
+  void add(GpuPool pool);
+  /// Takes in a later answer. Its outages win, since those that lasted have ended. Its pools do
+  /// not, since sinfo knows only today's nodes.
+  void update(const SlurmSite& later);
 };
 
 }  // namespace gputally

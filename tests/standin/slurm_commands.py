@@ -3,8 +3,8 @@
     slurm = SlurmCommands(folder, jobs=[job(1, start=..., end=...)], version="19.05")
     gputally.report("--sacct", env=slurm.env)
 
-Like the real ones, they obey TZ, SLURM_TIME_FORMAT and MaxQueryTimeRange, escape nothing, and refuse
-what their version lacks. The facts are from Slurm's sources; only 22.05 was compared with a real one.
+Like the real ones, they obey TZ, SLURM_TIME_FORMAT and MaxQueryTimeRange, escape nothing, and
+refuse what their version lacks. Only 22.05 was compared with a real one.
 """
 
 import json
@@ -36,9 +36,17 @@ def job(number, start, end=None, gpus=1, **cells):
     return {
         **dict.fromkeys(("JobID", "JobIDRaw"), str(number)),
         **dict.fromkeys(("Submit", "Eligible", "Start"), start),
-        **{"End": end, "State": "COMPLETED" if end else "RUNNING", "Cluster": "fox"},
-        **{"User": "ada", "Account": "physics", "Partition": "gpu", "NodeList": "g1"},
-        **{"ReqTRES": tres, "AllocTRES": tres, "JobName": "train", "NNodes": "1"},
+        "End": end,
+        "State": "COMPLETED" if end else "RUNNING",
+        "Cluster": "fox",
+        "User": "ada",
+        "Account": "physics",
+        "Partition": "gpu",
+        "NodeList": "g1",
+        "ReqTRES": tres,
+        "AllocTRES": tres,
+        "JobName": "train",
+        "NNodes": "1",
         "Elapsed": f"{elapsed_s // 86400}-" + time.strftime("%T", time.gmtime(elapsed_s)),
     } | cells
 
@@ -53,9 +61,17 @@ class SlurmCommands:
         folder.mkdir(exist_ok=True)
         self.folder = folder
         self.cluster = {
-            **{"version": "23.11", "jobs": [], "event": [], "reservation": [], "faults": {}},
-            **{"nodes": ["g1|32|256000|gpu:a100:8"], "private": "none", "longest_s": None},
-            **{"most_jobs": None, "clusters": ["fox"], "settings": {}},
+            "version": "23.11",
+            "jobs": [],
+            "event": [],
+            "reservation": [],
+            "faults": {},
+            "nodes": ["g1|32|256000|gpu:a100:8"],
+            "private": "none",
+            "longest_s": None,
+            "most_jobs": None,
+            "clusters": ["fox"],
+            "settings": {},
         }
         self.change(**cluster)
         for program in PROGRAMS:

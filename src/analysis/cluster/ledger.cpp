@@ -6,6 +6,7 @@
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/prefetched.hpp"
 #include "analysis/cluster/telemetry/sampled.hpp"
+#include "model/slurm_notices.hpp"
 
 namespace gputally {
 namespace {
@@ -92,7 +93,8 @@ void check_peak(Ledger& ledger, const ClusterContext& context, const Occupancy& 
   const Peak firm = peak_excess(context, span, attribution, Claims::kFirm);
   const Peak& worst = firm.time_s ? firm : any;
   const double capacity_gpus = capacity_at(pools, *worst.time_s);
-  ledger.gap = firm.time_s ? Ledger::Gap::kExceeded : Ledger::Gap::kOtherCount;
+  const bool is_mistake = firm.time_s && !has_notice(context.table(), kCapacityFromSlurm);
+  ledger.gap = is_mistake ? Ledger::Gap::kExceeded : Ledger::Gap::kOtherCount;
   ledger.excess = {.time_s = worst.time_s,
                    .allocated_gpus = capacity_gpus + worst.gpus,
                    .capacity_gpus = capacity_gpus};
@@ -109,6 +111,7 @@ void check_total(Ledger& ledger, const Occupancy& occupancy) {
 }
 
 bool filters_hide_gpu_time(const Selection& selection) {
+  if (has_notice(selection.table, kPartialView)) return true;
   if (!selection.filter.narrows()) return false;
   const Selection everyone(
       selection.table, {.since_s = selection.filter.since_s, .until_s = selection.filter.until_s});

@@ -1,11 +1,13 @@
 #include "app/import/import_command.hpp"
 
 #include <csignal>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "app/import/import_samples.hpp"
+#include "app/slurm/live_slurm.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "history/keep_jobs.hpp"
@@ -49,7 +51,7 @@ std::string store_to_use(const std::string& flag, const Settings& settings) {
 }
 
 void run_import(const ImportRequest& request) {
-  const ClusterRequest& cluster = request.cluster;
+  ClusterRequest cluster = request.cluster;
   const Settings settings = load_settings(cluster.settings);
   const std::string path = store_to_use(cluster.store, settings);
   const ReadOptions reading = reading_of(cluster, settings);
@@ -57,10 +59,18 @@ void run_import(const ImportRequest& request) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
 
   // Jobs are read before the store is locked, so that a slow pipe holds up nobody.
+  std::optional<LiveSlurm> live;
+  if (cluster.sacct) {
+    live = ask_slurm({.filter = filter_of(cluster, Clock::kUnix, reading),
+                      .store = path,
+                      .patience_s = request.patience_s});
+    cluster.paths.insert(cluster.paths.begin(), live->jobs.path());
+  }
   HostUses hosts;
   SampleFiles sample_files;
   JobRecords records =
       read_records(cluster.paths, reading, {.threads = cluster.threads}, &sample_files, &hosts);
+  if (live) live->describe(records.table);
   const bool simulated = records.table.simulated;
   history::KeptJobs kept;
   KeptSamples samples;
@@ -70,6 +80,7 @@ void run_import(const ImportRequest& request) {
       inputs.push_back(prometheus_to_import(database, cluster, settings, records.table));
     kept = history::keep_jobs(database, std::move(records), hosts);
     samples = keep_samples(database, inputs, cluster, settings);
+    if (live) live->keep_sites(database);
   };
   history::change_store(path, {.creates = true, .patience_s = request.patience_s}, keep_inputs);
   Document document = import_document(path, std::move(kept), simulated);

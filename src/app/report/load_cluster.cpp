@@ -10,9 +10,12 @@
 #include "app/common/time_flag.hpp"
 #include "app/report/prometheus_input.hpp"
 #include "app/report/stored_telemetry.hpp"
+#include "app/slurm/adopt.hpp"
+#include "app/slurm/live_slurm.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "history/read_history.hpp"
+#include "history/slurm_rows.hpp"
 #include "history/store_file.hpp"
 #include "history/stored_jobs.hpp"
 #include "history/usage/stored_usage.hpp"
@@ -22,8 +25,7 @@
 namespace gputally {
 namespace {
 
-Site site_of(const ClusterRequest& request, Site site, const JobTable& table) {
-  if (site.pools.empty()) site.pools = table.pools;
+Site site_of(const ClusterRequest& request, Site site) {
   if (request.gpus) {
     // The pools still tell which model a node has.
     for (GpuPool& pool : site.pools) pool.gpus = 0;
@@ -36,16 +38,30 @@ Site site_of(const ClusterRequest& request, Site site, const JobTable& table) {
   return site;
 }
 
-JobFilter filter_of(const ClusterRequest& request, Clock clock, const ReadOptions& reading) {
-  JobFilter filter = request.filter;
-  filter.since_s = parse_time_flag("--since", request.since, clock, reading);
-  filter.until_s = parse_time_flag("--until", request.until, clock, reading);
-  if (filter.until_s <= filter.since_s) {
-    throw UsageError("--until is not later than --since",
-                     "A date stands for the start of its day: January is --since 2025-01-01 "
-                     "--until 2025-02-01.");
-  }
-  return filter;
+/// Makes its answer the first of the inputs.
+LiveSlurm add_sacct(ClusterRequest& request, const ReadOptions& reading) {
+  // Joining telemetry takes a job's neighbours too.
+  const bool is_alone =
+      request.paths.empty() && request.store.empty() && request.prometheus_url.empty();
+  LiveSlurm live = ask_slurm({.filter = filter_of(request, Clock::kUnix, reading),
+                              .may_narrow = is_alone,
+                              .store = request.store});
+  request.paths.insert(request.paths.begin(), live.jobs.path());
+  return live;
+}
+
+/// The settings' site, completed by what Slurm says now and by what it has told the store.
+Site with_slurms_site(const ClusterRequest& request, const ReadOptions& reading, Site site,
+                      const std::optional<LiveSlurm>& live,
+                      std::optional<store::Database>& database, JobTable& table) {
+  if (site.pools.empty()) site.pools = table.pools;
+  std::vector<SlurmSite> sites;
+  if (database) sites = history::read_slurm_sites(*database, between({}, {}));
+  if (live) live->update(sites);
+  if (sites.empty()) return site;
+  adopt_slurm_sites(std::move(sites), filter_of(request, table.clock, reading),
+                    static_cast<bool>(request.gpus), table, site);
+  return site;
 }
 
 /// The store's jobs that the report needs, merged with those of any files.
@@ -113,14 +129,31 @@ ReadOptions reading_of(const ClusterRequest& request, const Settings& settings) 
   return reading;
 }
 
-ClusterParts load_cluster(const ClusterRequest& request, const Settings& settings) {
+JobFilter filter_of(const ClusterRequest& request, Clock clock, const ReadOptions& reading) {
+  JobFilter filter = request.filter;
+  filter.since_s =
+      parse_time_flag("--since", request.since, clock, reading).or_else(filter.since_s);
+  filter.until_s = least(parse_time_flag("--until", request.until, clock, reading), filter.until_s);
+  if (filter.until_s <= filter.since_s) {
+    throw UsageError("--until is not later than --since",
+                     "A date stands for the start of its day: January is --since 2025-01-01 "
+                     "--until 2025-02-01.");
+  }
+  return filter;
+}
+
+ClusterParts load_cluster(ClusterRequest request, const Settings& settings) {
   const ReadOptions reading = reading_of(request, settings);
   auto names = request.anonymise ? std::make_shared<Pseudonyms>(settings.anonymise_key)
                                  : std::make_shared<Names>();
+  std::optional<LiveSlurm> live;
+  if (request.sacct) live = add_sacct(request, reading);
   SampleFiles sample_files;
   JobRecords files =
       read_records(request.paths, reading, {.threads = request.threads, .streams = request.streams},
                    &sample_files);
+  if (live) live->describe(files.table);
+  if (live && request.store.empty()) live->bound(files.table, request.filter);
   std::optional<store::Database> database;
   if (request.store.empty()) {
     settle_records(files);
@@ -137,9 +170,11 @@ ClusterParts load_cluster(const ClusterRequest& request, const Settings& setting
          .text = "The site's settings, such as its capacity and prices, come from a file.",
          .example = to_clean_utf8(fmt::to_string(fmt::join(settings.files, ", ")))});
   }
-  Site site = site_of(request, settings.site, table);
+  Site site =
+      site_of(request, with_slurms_site(request, reading, settings.site, live, database, table));
   auto telemetry = telemetry_of(request, settings, sample_files, reading, database, site, table);
   JobFilter filter = filter_of(request, table.clock, reading);
+  narrow_to_view(table, filter);
   return {.table = std::move(table),
           .telemetry = std::move(telemetry),
           .filter = std::move(filter),

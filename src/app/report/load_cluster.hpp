@@ -17,6 +17,8 @@ namespace gputally {
 struct ClusterRequest {
   std::vector<std::string> paths;
   Streams streams;
+  /// Whether to ask Slurm for the jobs, the capacity and the outages.
+  bool sacct = false;
   /// Each is empty for none.
   std::string store;
   std::string prometheus_url;
@@ -65,7 +67,10 @@ class LoadedCluster {
 /// The flags' options, completed by the settings.
 ReadOptions reading_of(const ClusterRequest& request, const Settings& settings);
 
+/// The request's filter, with the times of `since` and `until`.
+JobFilter filter_of(const ClusterRequest& request, Clock clock, const ReadOptions& reading);
+
 /// Reads the jobs, and then the samples, cut at their edges.
-ClusterParts load_cluster(const ClusterRequest& request, const Settings& settings);
+ClusterParts load_cluster(ClusterRequest request, const Settings& settings);
 
 }  // namespace gputally

@@ -35,6 +35,15 @@ Maybe<> range_s_of(std::string_view text) {
          (static_cast<double>(*minutes) * kMinute) + static_cast<double>(*seconds);
 }
 
+/// Of `12 months`, `30 days` or `24 hours`, which has a `*` if they are archived. Missing for
+/// `NONE`.
+Maybe<> purge_s_of(std::string_view text) {
+  const auto count = parse_digits(take_until(text, ' '));
+  if (!count) return {};
+  if (text.starts_with("hour")) return static_cast<double>(*count) * kHour;
+  return static_cast<double>(*count) * (text.starts_with("day") ? kDay : 30.4 * kDay);
+}
+
 void ask_about_caller(Accounting& accounting) {
   for (Record& user : show({"user", "Names=" + accounting.user, "WithCoord"},
                            {"User", "AdminLevel", "Coordinators"})) {
@@ -77,6 +86,9 @@ Accounting ask_accounting() {
                         .private_data = words_in(setting_in(daemons, "PrivateData")),
                         .hides_queue = lists(words_in(setting_in(ours, "PrivateData")), "jobs"),
                         .longest_query_s = range_s_of(setting_in(daemons, "MaxQueryTimeRange"))};
+  accounting.keeps_jobs_s = purge_s_of(setting_in(daemons, "PurgeJobAfter"));
+  accounting.keeps_events_s = least(purge_s_of(setting_in(daemons, "PurgeEventAfter")),
+                                    purge_s_of(setting_in(daemons, "PurgeResvAfter")));
   accounting.is_operator =
       getuid() == 0 || setting_in(daemons, "SlurmUser").starts_with(accounting.user + '(');
   const bool hides_any = accounting.hides_queue || !lists(accounting.private_data, "none");

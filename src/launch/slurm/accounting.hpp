@@ -22,6 +22,9 @@ struct Accounting {
   bool hides_queue = false;
   /// `MaxQueryTimeRange`. Old versions hold operators to it too.
   Maybe<> longest_query_s;
+  /// `PurgeJobAfter`, and the less of `PurgeEventAfter` and `PurgeResvAfter`. Missing for never.
+  Maybe<> keeps_jobs_s;
+  Maybe<> keeps_events_s;
 
   /// `what` is `jobs`, `events` or `reservations`.
   [[nodiscard]] bool hides(std::string_view what) const;

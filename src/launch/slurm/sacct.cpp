@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <random>
 #include <set>
 #include <span>
@@ -24,12 +25,12 @@ constexpr std::size_t kKeptLineBytes = 4096;
 constexpr std::size_t kWriteBytes = std::size_t{1} << 20U;
 
 /// Every version has these, which come first, in the order of `Cell`.
-constexpr std::string_view kKeyFields = "JobID,JobIDRaw,Cluster,Submit,State";
-enum Cell : std::uint8_t { kId, kRawId, kCluster, kSubmit, kState };
+constexpr std::string_view kKeyFields = "JobID,JobIDRaw,Cluster,Submit,State,Start,End";
+enum Cell : std::uint8_t { kId, kRawId, kCluster, kSubmit, kState, kStart, kEnd };
 /// GRES went in 20.11, and before it may be all that tells of GPUs. The use of TRES came in 18.08,
 /// and the submit line in 21.08.
 constexpr std::string_view kOtherFields =
-    "User,Account,Partition,QOS,Eligible,Start,End,Elapsed,Timelimit,NodeList,NNodes,NTasks,"
+    "User,Account,Partition,QOS,Eligible,Elapsed,Timelimit,NodeList,NNodes,NTasks,"
     "ReqTRES,AllocTRES,ReqGRES,AllocGRES,ExitCode,TotalCPU,MaxRSS,ConsumedEnergyRaw,TRESUsageInTot,"
     "AdminComment,SubmitLine,JobName";
 
@@ -67,7 +68,9 @@ std::vector<std::string> selection_of(const JobQuery& query) {
   return words;
 }
 
-/// Makes the calls, and copies each attempt with its steps from the first call that shows it.
+/// Makes the calls, and copies each attempt once, with all its steps. Asked about a time, sacct
+/// shows and adds up only the steps of that time, so a run that reaches out of its slice is sought
+/// by id.
 class Copier {
  public:
   Copier(const JobQuery& query, TemporaryFile& file)
@@ -76,7 +79,7 @@ class Copier {
                                    "--parsable", "--delimiter=" + delimiter_,
                                    fmt::format("--format={}", fmt::join(fields_, ","))});
     lines_ = fmt::format("{}\n", fmt::join(fields_, std::string(1, kUnitSeparator)));
-    sought_.insert(query.refreshed.begin(), query.refreshed.end());
+    unseen_.insert(query.refreshed.begin(), query.refreshed.end());
   }
 
   void copy_ids(std::span<const std::string> ids) {
@@ -92,6 +95,7 @@ class Copier {
     for (double begin_s = std::max(std::floor(window.begin_s), kDay); begin_s < last_s;) {
       const double end_s = std::min(begin_s + std::floor(slice_s), last_s);
       try {
+        slice_ = Period{.begin_s = begin_s, .end_s = end_s};
         call({"--starttime=" + time_argument(begin_s), "--endtime=" + time_argument(end_s)});
       } catch (const CommandError& error) {
         // Both refusals come before any record.
@@ -101,17 +105,16 @@ class Copier {
         if (!is_too_much || slice_s < kShortestSliceS) throw;
         continue;
       }
+      copy_sought();
       begin_s = end_s;
       // An attempt is in every slice from its first to its last, so older keys can go.
       earlier_ = std::exchange(seen_, {});
     }
   }
 
-  void copy_sought() {
-    std::set<std::string> ids;
-    for (const AttemptKey& key : sought_) ids.insert(std::to_string(key.raw_id));
-    takes_only_sought_ = true;
-    copy_ids(std::vector(ids.begin(), ids.end()));
+  void copy_unseen() {
+    for (const AttemptKey& key : unseen_) sought_[key];
+    copy_sought();
   }
 
   std::int64_t finish() {
@@ -121,6 +124,19 @@ class Copier {
   }
 
  private:
+  void copy_sought() {
+    std::set<std::string> ids;
+    for (const auto& [key, line] : sought_) ids.insert(std::to_string(key.raw_id));
+    slice_.reset();
+    takes_only_sought_ = true;
+    copy_ids(std::vector(ids.begin(), ids.end()));
+    takes_only_sought_ = false;
+    for (const auto& [key, line] : std::exchange(sought_, {})) {
+      lines_ += line;
+      attempts_ += line.empty() ? 0 : 1;
+    }
+  }
+
   void call(const std::vector<std::string>& more) {
     std::vector<std::string> words = words_;
     words.insert(words.end(), more.begin(), more.end());
@@ -166,9 +182,28 @@ class Copier {
     const AttemptKey key{.cluster = std::string(cells_[kCluster]),
                          .raw_id = static_cast<std::uint32_t>(*raw_id),
                          .submit_s = submit_s.value_or(0)};
-    const bool was_sought = sought_.erase(key) > 0;
-    if (takes_only_sought_) return was_sought;
-    return seen_.insert(key).second && !earlier_.contains(key);
+    if (takes_only_sought_) return sought_.erase(key) > 0;
+    unseen_.erase(key);
+    if (!seen_.insert(key).second || earlier_.contains(key)) return false;
+    if (!reaches_out_of_slice()) return true;
+    write_record(sought_[key]);
+    return false;
+  }
+
+  [[nodiscard]] bool reaches_out_of_slice() const {
+    const auto start_s = parse_digits(cells_[kStart]);
+    const auto end_s = parse_digits(cells_[kEnd]);
+    return slice_ && start_s &&
+           (static_cast<double>(*start_s) <= slice_->begin_s || !end_s ||
+            static_cast<double>(*end_s) >= slice_->end_s);
+  }
+
+  void write_record(std::string& lines) const {
+    for (std::size_t i = 0; i < cells_.size(); ++i) {
+      const std::size_t kept = fields_[i] == "SubmitLine" ? kKeptLineBytes : kMostRecordBytes;
+      for (const char c : cells_[i].substr(0, kept)) lines += is_blank(c) ? ' ' : c;
+      lines += i + 1 < cells_.size() ? kUnitSeparator : '\n';
+    }
   }
 
   void copy_record() {
@@ -176,12 +211,7 @@ class Copier {
       is_copying_ = is_new_attempt();
       attempts_ += is_copying_ ? 1 : 0;
     }
-    if (!is_copying_) return;
-    for (std::size_t i = 0; i < cells_.size(); ++i) {
-      const std::size_t kept = fields_[i] == "SubmitLine" ? kKeptLineBytes : kMostRecordBytes;
-      for (const char c : cells_[i].substr(0, kept)) lines_ += is_blank(c) ? ' ' : c;
-      lines_ += i + 1 < cells_.size() ? kUnitSeparator : '\n';
-    }
+    if (is_copying_) write_record(lines_);
     if (lines_.size() >= kWriteBytes) finish();
   }
 
@@ -194,7 +224,11 @@ class Copier {
   std::string lines_;
   std::set<AttemptKey> seen_;
   std::set<AttemptKey> earlier_;
-  std::set<AttemptKey> sought_;
+  /// Those to be refreshed that no slice has shown.
+  std::set<AttemptKey> unseen_;
+  /// With what a slice showed of each, which stands if its id brings nothing.
+  std::map<AttemptKey, std::string> sought_;
+  std::optional<Period> slice_;
   std::int64_t attempts_ = 0;
   bool takes_only_sought_ = false;
   bool is_copying_ = false;
@@ -209,7 +243,7 @@ SacctExport::SacctExport(const JobQuery& query) {
     const double slice_s = least(query.longest_query_s, query.slice_s).value_or(kDay);
     copier.copy_window(*query.window, std::max(slice_s, kShortestSliceS));
   }
-  copier.copy_sought();
+  copier.copy_unseen();
   attempts_ = copier.finish();
 }
 

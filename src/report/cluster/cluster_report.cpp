@@ -9,6 +9,7 @@
 
 #include "analysis/cluster/telemetry/actions/actions.hpp"
 #include "base/parallel.hpp"
+#include "model/slurm_notices.hpp"
 #include "report/cluster/comparison_section.hpp"
 #include "report/cluster/input_summaries.hpp"
 #include "report/cluster/operations/advice.hpp"
@@ -17,6 +18,7 @@
 #include "report/cluster/peer_notices.hpp"
 #include "report/cluster/study_sections.hpp"
 #include "report/cluster/telemetry/digest/actions_section.hpp"
+#include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/trends_section.hpp"
@@ -70,13 +72,22 @@ void append(std::vector<T>& list, std::optional<T> more) {
   if (more) list.push_back(std::move(*more));
 }
 
+/// Then the free time is worth explaining even without readings.
+bool may_know_outages(const ClusterContext& context) {
+  return !context.site.outages.empty() || has_notice(context.table(), kCapacityFromSlurm);
+}
+
 void draw_up_ledger(Results& results, const ClusterContext& context,
                     const ModelAttribution& models) {
   results.occupancy = trace_occupancy(context, results.coverage, models);
   results.ledger = balance_ledger(context, results.occupancy, models);
-  if (context.telemetry == nullptr && results.join.jobs.empty()) return;
-  enter_readings(results.ledger, context, results.join);
-  if (!results.ledger.has_readings) return;
+  if (context.telemetry != nullptr || !results.join.jobs.empty())
+    enter_readings(results.ledger, context, results.join);
+  if (!results.ledger.has_readings) {
+    if (may_know_outages(context))
+      results.detail.free_time = explain_free_time(context, results.coverage, results.ledger);
+    return;
+  }
   results.detail = {.breakdown = break_down(context, results.join, results.ledger, models),
                     .free_time = explain_free_time(context, results.coverage, results.ledger),
                     .steps = trace_use(context, results.coverage.accounted)};
@@ -228,7 +239,11 @@ std::vector<Section> sections_of(const ClusterContext& context, Results& results
   if (has_export) {
     sections.push_back(occupancy_section(context, results.coverage, results.occupancy, ledger));
   }
-  if (!ledger.has_readings) sections.push_back(ledger_section(context, results.coverage, ledger));
+  if (!ledger.has_readings) {
+    sections.push_back(ledger_section(context, results.coverage, ledger));
+    if (may_know_outages(context))
+      readings::add_free_time(sections.back(), context, ledger, results.detail.free_time);
+  }
   sections.push_back(trends_section(results.trends, ledger));
   if (has_export) append(sections, in_order(std::move(results.scheduler), shows_use(ledger)));
   append(sections, std::move(results.infrastructure));

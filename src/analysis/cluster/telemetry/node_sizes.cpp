@@ -3,16 +3,26 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/cluster/periods.hpp"
+
 namespace gputally {
 
 std::vector<double> gpus_by_pools(std::span<const GpuPool> pools, const Symbols& nodes) {
-  std::vector<double> gpus(nodes.size());
+  std::vector<std::vector<const GpuPool*>> pools_by_node(nodes.size());
   for (const GpuPool& pool : pools) {
-    for (const std::string& name : pool.nodes) {
-      const Symbol node = nodes.find(name);
-      if (node == kNoSymbol) continue;
-      gpus[node] =
-          std::max(gpus[node], std::floor(pool.gpus / static_cast<double>(pool.nodes.size())));
+    for (const std::string& name : pool.nodes) pools_by_node[nodes.find(name)].push_back(&pool);
+  }
+  std::vector<double> gpus(nodes.size());
+  for (Symbol node = 1; node < nodes.size(); ++node) {
+    // A node with two models is in two pools at once, and has the most as one of them begins.
+    for (const GpuPool* begun : pools_by_node[node]) {
+      const double time_s = between(begun->from_s, {}).begin_s;
+      double sum = 0;
+      for (const GpuPool* pool : pools_by_node[node]) {
+        if (!(pool->from_s > time_s || pool->until_s <= time_s))
+          sum += std::floor(pool->gpus / static_cast<double>(pool->nodes.size()));
+      }
+      gpus[node] = std::max(gpus[node], sum);
     }
   }
   return gpus;

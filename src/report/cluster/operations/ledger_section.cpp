@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "model/slurm_notices.hpp"
 #include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/operations/sections.hpp"
 #include "report/cluster/telemetry/words.hpp"
@@ -36,10 +37,10 @@ std::string reason_for(Gap gap) {
       return "Nothing says which GPUs were allocated. Add an export of the jobs, or samples with "
              "job or pod labels.";
     case Gap::kFiltered:
-      return "The filters leave out jobs that held GPUs too. Run without them to see what was "
-             "free.";
+      return "Other jobs held GPUs too. To see what was free, run without filters, as a user who "
+             "may see every job.";
     case Gap::kOtherCount:
-      return "With MIG slices and suspended jobs, the allocations pass the number of GPUs given.";
+      return "The allocations pass the number of GPUs; see the warning.";
     case Gap::kNone:
     case Gap::kExceeded:
       break;
@@ -213,6 +214,16 @@ Section ledger_section(const ClusterContext& context, const Coverage& coverage,
 
 std::vector<Notice> ledger_notices(const ClusterContext& context, const Ledger& ledger) {
   if (ledger.gap != Gap::kOtherCount) return {};
+  if (has_notice(context.table(), kCapacityFromSlurm)) {
+    return {
+        {.id = "gpu-count-not-comparable",
+         .level = Notice::Level::kWarning,
+         .text = fmt::format("Slurm's count cannot be right, so the capacity is left unknown: {}.",
+                             excess_of(context, ledger.excess)),
+         .remedy = "Give the nodes and their dates in the settings, or look for jobs that were "
+                   "suspended or whose end Slurm missed:",
+         .command = "sacctmgr show runawayjobs"}};
+  }
   return {
       {.id = "gpu-count-not-comparable",
        .level = Notice::Level::kWarning,

@@ -65,8 +65,9 @@ std::vector<Line> unallocated_lines(const ClusterContext& context, const Line& w
                 .meaning = gpu_s ? meaning : why_unknown};
   };
   const bool has_reasons = free.down_gpu_s || free.stranded_gpu_s || free.while_waiting_gpu_s;
-  return {line("down", "Down or reserved", free.down_gpu_s, "In an outage that the settings list.",
-               "The settings list no [[outage]]."),
+  return {line("down", "Down or reserved", free.down_gpu_s,
+               "In an outage that Slurm or the settings list.",
+               "It takes an [[outage]] in the settings, or Slurm's events through --sacct."),
           line("stranded", "Stranded by CPU or memory", free.stranded_gpu_s,
                "Free, on a node with too few CPUs or too little memory left for any GPU job.",
                "It takes the jobs' CPUs or memory, and a [[pool]] with cpus_per_node or "
@@ -140,6 +141,19 @@ std::vector<Term> terms_of(const ClusterContext& context, const Ledger& ledger,
   return {term_of(active, active_lines(context, detail.breakdown), site),
           term_of(idle, idle_lines(context, total), site), term_of(unobserved, {unobserved}, site),
           term_of(unallocated, unallocated_lines(context, unallocated, detail.free_time), site)};
+}
+
+void add_free_time(Section& section, const ClusterContext& context, const Ledger& ledger,
+                   const FreeTime& free) {
+  for (const Line& line : unallocated_lines(context, {.gpu_s = ledger.unallocated_gpu_s}, free)) {
+    const Prominence if_known = line.key == "down" ? Prominence::kSummary : Prominence::kPage;
+    section.facts.push_back({.key = "ledger.unallocated_gpu_hours." + line.key,
+                             .label = line.label,
+                             .unit = Unit::kGpuHours,
+                             .value = line.gpu_s / kHour,
+                             .note = line.meaning,
+                             .prominence = line.gpu_s > 0.0 ? if_known : Prominence::kData});
+  }
 }
 
 }  // namespace gputally::readings

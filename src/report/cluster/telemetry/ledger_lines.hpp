@@ -30,6 +30,10 @@ std::vector<Term> terms_of(const ClusterContext& context, const Ledger& ledger,
                            const Detail& detail);
 std::vector<Line> idle_lines(const ClusterContext& context, const PricedSplit& use);
 
+/// The reasons for the unallocated time, for a ledger that has no readings.
+void add_free_time(Section& section, const ClusterContext& context, const Ledger& ledger,
+                   const FreeTime& free);
+
 /// Whether any samples could tell stalled time from work.
 bool shows_stalls(const ClusterContext& context);
 
