@@ -79,7 +79,7 @@ std::optional<SlurmJob> slurm_job(const Environment& environment) {
   SlurmJob job{.cluster = variables.text({"SLURM_CLUSTER_NAME"}),
                .id = variables.text({"SLURM_JOB_ID", "SLURM_JOBID"}),
                .instance = variables.text({"SLURM_JOB_SLUID", "SLURM_JOB_START_TIME"}),
-               .restarts = variables.number({"SLURM_RESTART_COUNT"}, 0),
+               .restarts = variables.number({"SLURM_RESTART_COUNT", "SLURM_JOB_RESTART_COUNT"}, 0),
                .name = variables.text({"SLURM_JOB_NAME"}),
                .user = variables.text({"SLURM_JOB_USER"}),
                .account = variables.text({"SLURM_JOB_ACCOUNT"}),
