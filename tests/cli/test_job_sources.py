@@ -167,7 +167,7 @@ def as_nobody(gputally, slurm):
     if os.geteuid() != 0:
         pytest.skip("only root can be somebody else")
 
-    def run(*words):
+    def run(*words, command="job"):
         (slurm.folder / "calls").chmod(0o666)
         return subprocess.run(
             [
@@ -175,7 +175,7 @@ def as_nobody(gputally, slurm):
                 "env",
                 f"PATH={slurm.folder}",
                 gputally.binary,
-                "job",
+                command,
                 *list(map(str, words)),
             ],
             env=gputally.env | {"SLURM_STANDIN": str(slurm.folder)},
@@ -226,6 +226,19 @@ def test_hidden_neighbours_leave_a_part_of_a_node_unobserved(slurm, as_nobody):
             slurm.change(jobs=[job(gpus=gpus, User="nobody")], private=private)
             result = json.loads(as_nobody(7, "--prometheus", url, "--json").stdout)
             assert result["gpu"]["util_pct"] == util_pct
+
+
+def test_a_store_of_ones_own_jobs_does_not_show_who_shared_a_node(
+    save, slurm, as_nobody, open_folder
+):
+    seen = save(samples(*ONE_OF_FOUR))
+    for private, util_pct in [("none", 90), ("jobs", None)]:
+        slurm.change(jobs=[job(gpus=1, User="nobody")], private=private)
+        store = ["--store", open_folder / private]
+        as_nobody(*store, "--sacct", "-S", NOON - DAY, "-E", NOON + DAY, command="import")
+        assert (
+            json.loads(as_nobody(7, seen, *store, "--json").stdout)["gpu"]["util_pct"] == util_pct
+        )
 
 
 @pytest.mark.parametrize(

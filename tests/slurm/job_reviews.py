@@ -59,8 +59,7 @@ def test_a_review_has_saccts_figures_and_keeps_to_private_data(slurm, gputally):
     ]
 
     store = slurm.folder / "reviews.db"
-    saved = slurm.run("sacct", "-DP", "--noconvert", "-j", job_id, "-o", ",".join(made_up.FIELDS))
-    gputally.run("import", "--store", store, "-", stdin=saved.stdout.encode())
+    slurm.run(gputally.binary, "import", "--sacct", "--store", store, env=gputally.env)
     store.chmod(0o644)
     for source in ([], ["--store", store]):
         for user in (ALICE, OPERATOR):

@@ -5,6 +5,7 @@
 #include "analysis/cluster/periods.hpp"
 #include "app/job/sources.hpp"
 #include "base/system.hpp"
+#include "history/slurm_rows.hpp"
 #include "history/store_file.hpp"
 #include "history/stored_jobs.hpp"
 #include "ingest/read_jobs.hpp"
@@ -191,11 +192,21 @@ class Gatherer {
     return !subject.jobs.empty() && std::ranges::none_of(subject.jobs, may_have_gone_on);
   }
 
+  /// As it does if it was filled by somebody from whom `PrivateData` hid them.
+  [[nodiscard]] bool lacks_private_jobs(store::Database& database) const {
+    for (const Spell& spell : outline_->spells) {
+      for (const SlurmSite& site : history::read_slurm_sites(database, spell.period)) {
+        if (!site.asked.within(spell.period).without(site.with_all_jobs).empty()) return true;
+      }
+    }
+    return false;
+  }
+
   void merge_with_store(store::Database& database) {
     const Outline& job = *outline_;
     history::StoredJobs stored(database);
     stored.add_family(job.id);
-    found_.knows_neighbours |= has_all_of_the_job(stored.table());
+    found_.knows_neighbours |= has_all_of_the_job(stored.table()) && !lacks_private_jobs(database);
     if (!job.name.empty())
       stored.add_earlier_runs(job.cluster, job.user, job.name, job.before_s, request_.earlier_runs);
     for (const Spell& spell : job.spells)
