@@ -186,10 +186,38 @@ def test_sums_are_those_of_the_report(gputally, values, example, flags):
 @pytest.mark.parametrize("flags", [[], ["--since=2025-03-26"]])
 def test_a_store_has_the_rows_of_its_files(ask, example, views, flags):
     for view in views.keys() - {"inputs"}:
-        sql = f"SELECT * FROM {view} ORDER BY 1, 2, 3, 4, 5"
+        # A job's edge may cut a five-minute sum.
+        is_cut = view in {"job_use", "node_use"}
+        columns = [c for c in views[view] if not (is_cut and c.endswith("_j"))]
+        sql = f"SELECT {', '.join(columns)} FROM {view} ORDER BY 1, 2, 3, 4, 5"
         from_files, from_store = (ask(sql, *inputs, *flags) for inputs in example)
         assert from_files, view
         assert from_store == same_rows(from_files), view
+
+
+def test_a_store_apportions_energy_and_says_so(gputally, example):
+    sql = """SELECT sum(gpu_energy_j) + (SELECT total(shared_gpu_energy_j) + total(unheld_gpu_energy_j)
+        FROM node_use) AS j FROM job_use"""
+    runs = [gputally.run("query", sql, *inputs, "--csv") for inputs in example]
+    assert ["apportioned" in each.stderr for each in runs] == [False, True]
+    assert float(runs[1].stdout.split()[1]) == pytest.approx(float(runs[0].stdout.split()[1]))
+
+
+def test_hours_that_cannot_be_told_do_not_add_up_to_zero(values, source):
+    inputs = source(export(row(gpus=0), waiting("2", gpus=0)))
+    assert values("SELECT count(*), sum(gpu_hours) FROM jobs", *inputs) == [(2, None)]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["slurm-22.05/sacct_P.txt", "slurm-22.05/sacct_fixed.txt", "helios/helios_venus_2vc_sept.csv"],
+)
+def test_real_exports_have_the_sums_of_the_report(gputally, values, source, shared_data, name):
+    inputs = source((shared_data / "jobs" / name).read_bytes())
+    jobs = gputally.report(*inputs)["jobs"]
+    assert values("SELECT count(*), sum(gpu_hours) FROM jobs", *inputs) == same_rows(
+        [(jobs["attempts"], jobs["gpu_hours"])]
+    )
 
 
 def test_every_way_to_read_a_column_finds_it_filled(ask, values, jobs):
@@ -204,7 +232,7 @@ def test_every_way_to_read_a_column_finds_it_filled(ask, values, jobs):
 
 
 def test_the_docs_list_every_column(views):
-    table = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", DOCS, re.MULTILINE)
+    table = re.findall(r"^\| `(\w+)` \|.*\| (.*`) \|$", DOCS, re.MULTILINE)
     listed = {view: re.findall(r"`(\w+)`", columns) for view, columns in table}
     assert listed | {"job_use": listed["jobs"] + listed["job_use"]} == views
 

@@ -76,8 +76,8 @@ std::vector<JobRow> job_rows(const Selection& selection) {
     rows.push_back({.table = &selection.table, .job = attempt.job, .gpu_s = attempt.gpu_s});
   }
   for (const Job* job : selection.other_attempts) {
-    const bool is_unknown = job->started && !job->gpus;
-    rows.push_back({.table = &selection.table, .job = job, .gpu_s = is_unknown ? Maybe<>{} : 0.0});
+    // Even if it never started, since that zero could be all that a sum finds.
+    rows.push_back({.table = &selection.table, .job = job, .gpu_s = job->gpus ? 0.0 : Maybe<>{}});
   }
   std::ranges::inplace_merge(rows, rows.begin() + std::ssize(selection.gpu_attempts), {},
                              &JobRow::job);

@@ -16,6 +16,7 @@
 #include "base/error.hpp"
 #include "history/store_file.hpp"
 #include "history/stored_jobs.hpp"
+#include "model/stored_samples.hpp"
 
 namespace gputally {
 namespace {
@@ -131,6 +132,9 @@ void warn_of_inputs(const query::Source& source, const Views& views) {
     if (used.view->needs_telemetry && !has_telemetry)
       text += fmt::format("warning: {} is empty, as there is no telemetry.\n", used.view->name);
   }
+  if (has_apportioned_sums(context.table()) &&
+      std::ranges::any_of(views, [](const ViewInUse& used) { return used.view->needs_telemetry; }))
+    text += "note: energy, means and peaks are apportioned from the store's five-minute sums.\n";
   static_cast<void>(std::fputs(text.c_str(), stderr));
 }
 

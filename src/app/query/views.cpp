@@ -103,7 +103,7 @@ constexpr std::string_view kStoredJobs = R"sql(
     nullif(state, 'UNKNOWN'), nullif(launch, 'unknown'), started,
     submit_s, eligible_s, start_s, end_s, wait_s, run_s, limit_s, tasks,
     nodes, node_count, cpus, memory_mib, gpu_models, gpus,
-    CAST(iif(NOT started OR gpus = 0, 0, gpus * run_s / 3600) AS REAL)
+    CAST(gpus * iif(started AND gpus > 0, run_s, 0) / 3600 AS REAL)
   FROM main.attempts)sql";
 
 constexpr std::string_view kStoredInputs =
