@@ -31,9 +31,10 @@ void settle_query(QueryRequest& request) {
                      "Give one statement in quotes, such as 'SELECT * FROM jobs LIMIT 5'. "
                      "--views lists the views.");
   }
-  if (paths.empty() && request.cluster.store.empty() && request.cluster.prometheus_url.empty()) {
+  if (paths.empty() && request.cluster.store.empty() && request.cluster.prometheus_url.empty() &&
+      !request.cluster.sacct) {
     throw UsageError("there is nothing to query",
-                     "Name files of jobs or telemetry after the SQL, or give --store.");
+                     "Name files of jobs or telemetry after the SQL, or give --store or --sacct.");
   }
 }
 
@@ -50,6 +51,8 @@ void add_query(CLI::App& parent, Action& action) {
       ->type_name("");
   app.add_option("--store", request->cluster.store, "Read what `gputally import` has kept here")
       ->type_name("FILE");
+  app.add_flag("--sacct", request->cluster.sacct,
+               "Ask Slurm for the jobs; by default of the last 30 days");
   app.add_flag("--views", "List the views, their columns and the functions")->excludes(sql);
   app.option_defaults()->group("Output");
   CLI::Option* json = app.add_flag_callback(

@@ -25,6 +25,7 @@ COMPLETIONS = {
     "gputally report --gpus jo": "jo",
     "gputally report --profil": "--profil",
     "gputally query 'SELECT 1' jo": "jobs.txt",
+    "gputally job 12 jo": "jobs.txt",
     "gputally predict ev": "evaluate",
     "gputally predict fit jo": "jobs.txt",
     "gputally predict jo": "jobs.txt",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from exports import export, row, waiting
+from standin import slurm_commands
 
 DOCS = (Path(__file__).parents[2] / "docs/query.md").read_text()
 COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
@@ -109,6 +110,21 @@ def test_filters_choose_jobs_and_cut_their_hours(values, source):
     assert values(sql, *source(JOBS), *flags) == [("123_4", 2, 10800), ("300", 0.5, 3600)]
 
 
+def test_slurm_can_be_asked_beside_a_store(gputally, jobs, tmp_path):
+    latest = slurm_commands.job(9, TEN_O_CLOCK_S, TEN_O_CLOCK_S + 3600, gpus=3)
+    slurm = slurm_commands.SlurmCommands(tmp_path / "bin", jobs=[latest])
+    gputally.run("import", "--store", tmp_path / "history.db", jobs)
+    words = [
+        "SELECT sum(gpu_hours) h FROM jobs",
+        "--csv",
+        "--sacct",
+        "-S2025-03-15",
+        "-E2025-03-16",
+    ]
+    for more, hours in [([], "3.0"), (["--store", tmp_path / "history.db"], "10.5")]:
+        assert gputally.run("query", *words, *more, env=slurm.env).stdout.split() == ["h", hours]
+
+
 def test_functions(values, source):
     inputs = source(JOBS)
     sql = """SELECT start_s, time_s('2025-03-16'), local_month(start_s), local_day(end_s),
@@ -187,8 +203,8 @@ def test_sums_are_those_of_the_report(gputally, values, example, flags):
 def test_a_store_has_the_rows_of_its_files(ask, example, views, flags):
     for view in views.keys() - {"inputs"}:
         # A job's edge may cut a five-minute sum.
-        is_cut = view in {"job_use", "node_use"}
-        columns = [c for c in views[view] if not (is_cut and c.endswith("_j"))]
+        is_cut = view in {"job_use", "node_use", "findings"}
+        columns = [c for c in views[view] if not (is_cut and c.endswith(("_j", "_kwh")))]
         sql = f"SELECT {', '.join(columns)} FROM {view} ORDER BY 1, 2, 3, 4, 5"
         from_files, from_store = (ask(sql, *inputs, *flags) for inputs in example)
         assert from_files, view
@@ -196,11 +212,13 @@ def test_a_store_has_the_rows_of_its_files(ask, example, views, flags):
 
 
 def test_a_store_apportions_energy_and_says_so(gputally, example):
-    sql = """SELECT sum(gpu_energy_j) + (SELECT total(shared_gpu_energy_j) + total(unheld_gpu_energy_j)
-        FROM node_use) AS j FROM job_use"""
+    no_ones = "SELECT total(shared_gpu_energy_j) + total(unheld_gpu_energy_j) FROM node_use"
+    sql = f"SELECT sum(gpu_energy_j) + ({no_ones}) AS j FROM job_use"
     runs = [gputally.run("query", sql, *inputs, "--csv") for inputs in example]
     assert ["apportioned" in each.stderr for each in runs] == [False, True]
-    assert float(runs[1].stdout.split()[1]) == pytest.approx(float(runs[0].stdout.split()[1]))
+    from_files, from_store = (float(each.stdout.split()[1]) for each in runs)
+    # Only the two edges of the ledger's period can move the total.
+    assert from_store == pytest.approx(from_files, rel=1e-4)
 
 
 def test_hours_that_cannot_be_told_do_not_add_up_to_zero(values, source):

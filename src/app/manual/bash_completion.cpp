@@ -107,6 +107,7 @@ std::string bash_offer(const Argument& argument) {
 
 std::string bash_command_case(const Command& command) {
   std::vector<std::string_view> commands;
+  commands.reserve(command.subcommands.size());
   for (const Subcommand& each : command.subcommands) commands.emplace_back(each.name);
   std::vector<std::string_view> flags;
   for (const Argument& flag : command.flags)

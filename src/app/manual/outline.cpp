@@ -24,6 +24,7 @@ bool names_a_file(const CLI::Option& option, std::string_view placeholder) {
 
 std::vector<std::string> main_names(const std::set<CLI::Option*>& options) {
   std::vector<std::string> names;
+  names.reserve(options.size());
   for (const CLI::Option* option : options) names.push_back(option->get_name());
   std::ranges::sort(names);
   return names;

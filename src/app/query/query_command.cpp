@@ -42,6 +42,7 @@ void create_view(const SqliteHandle& connection, const View& view, std::string_v
 
 void create_empty_view(const SqliteHandle& connection, const View& view) {
   std::vector<std::string> columns;
+  columns.reserve(view.columns.size());
   for (const rows::Heading& column : view.columns)
     columns.push_back(fmt::format("{} {}", column.name, query::sql_type(column.type)));
   connection.run_script(
@@ -52,6 +53,7 @@ void create_empty_view(const SqliteHandle& connection, const View& view) {
 /// The columns that are not read stay NULL, which saves most of the time and the memory.
 void fill_view(const SqliteHandle& connection, const ViewInUse& used, query::Source& source) {
   std::vector<std::string_view> names;
+  names.reserve(used.columns.size());
   for (const std::size_t column : used.columns) names.push_back(used.view->columns[column].name);
   store::Statement insert(connection, fmt::format("INSERT INTO {} ({}) VALUES ({})",
                                                   table_behind(*used.view), fmt::join(names, ", "),
@@ -101,8 +103,9 @@ void answer(const SqliteHandle& connection, const QueryRequest& request, bool si
 }
 
 bool takes_store_as_it_is(const ClusterRequest& request) {
-  return !request.store.empty() && request.paths.empty() && request.prometheus_url.empty() &&
-         request.since.empty() && request.until.empty() && !request.filter.narrows();
+  return !request.store.empty() && request.paths.empty() && !request.sacct &&
+         request.prometheus_url.empty() && request.since.empty() && request.until.empty() &&
+         !request.filter.narrows();
 }
 
 /// False if the store's own tables cannot answer, so that it has to be loaded.
