@@ -155,7 +155,9 @@ def main() -> int:
         }
         since = datetime.fromtimestamp(time_of(args.large) - 7 * DAY_S, UTC).date().isoformat()
         other_s = {
-            "`report --since`, a week": time_reading(stores, ["report", "--since", since], 1),
+            "`report`, a week and the 90 days before": time_reading(
+                stores, ["report", "--since", since], 1
+            ),
             "Filling the store": filling_s,
         }
         print_table(

@@ -75,15 +75,6 @@ std::int64_t prune(store::Database& database, double before_s) {
   return removed;
 }
 
-std::vector<std::string> job_ids_of(store::Database& database, std::string_view user) {
-  std::vector<std::string> ids;
-  database.for_each_row(
-      "SELECT id FROM attempts WHERE user = ?1 AND id NOT NULL UNION "
-      "SELECT CAST(raw_id AS TEXT) FROM attempts WHERE user = ?1 AND raw_id NOT NULL",
-      {user}, [&](const store::Statement& row) { ids.push_back(CellReader(row).text()); });
-  return ids;
-}
-
 std::int64_t forget(store::Database& database, std::string_view user) {
   begin_listing(database);
   database.execute("INSERT INTO doomed SELECT attempt FROM attempts WHERE user = ?", {user});

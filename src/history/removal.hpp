@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "store/database.hpp"
 
@@ -12,9 +10,6 @@ namespace gputally::history {
 
 /// Removes what was over before `before_s`.
 std::int64_t prune(store::Database& database, double before_s);
-
-/// Their ids and raw ids, by which telemetry may be labelled.
-std::vector<std::string> job_ids_of(store::Database& database, std::string_view user);
 
 /// Removes a user's attempts and all that was reported of them.
 std::int64_t forget(store::Database& database, std::string_view user);

@@ -13,6 +13,7 @@ from contextlib import closing
 import pytest
 from exports import export, row
 from standin import disk
+from stored_samples import log
 from stores import DAY, ORIGIN, Store, export_of, made_up_attempts, totals_at, totals_of
 
 BOTH_DISKS = pytest.mark.parametrize("kind", ["xfs", "nfs"])
@@ -22,6 +23,13 @@ def nightly_exports(save, nights, per_day):
     attempts = made_up_attempts(nights, per_day)
     ends = [ORIGIN + night * DAY for night in range(1, nights + 1)]
     return attempts, [save(export_of(attempts, end - 2 * DAY, end)) for end in ends]
+
+
+def nightly_samples(save, night):
+    """Of one GPU at 100 W, every half hour of the last two days."""
+    times = range(ORIGIN + max(0, night - 2) * DAY, ORIGIN + night * DAY + 1, 1800)
+    rows = [{"time": time_s, "node": "n1", "gpu": 0, "power_w": 100} for time_s in times]
+    return save(log(rows, ("time", "node", "gpu", "power_w")))
 
 
 def count_calls(store, kind, *args):
@@ -63,11 +71,12 @@ def test_killed_imports_lose_and_double_nothing(gputally, store, save, tmp_path,
     twin = Store(gputally, tmp_path / "twin.db")
     before = None
     unfinished = torn = 0
-    for path in paths:
-        calls = count_calls(twin, kind, "import", path)
+    for night, path in enumerate(paths, start=1):
+        inputs = [path, nightly_samples(save, night)]
+        calls = count_calls(twin, kind, "import", *inputs)
         after = twin.content()
         bytes_before = store.path.read_bytes() if before else None
-        kill(store, kind, chance.randint(1, calls), "import", path)
+        kill(store, kind, chance.randint(1, calls), "import", *inputs)
 
         found = store.content()
         assert found in (before, after)
@@ -75,14 +84,17 @@ def test_killed_imports_lose_and_double_nothing(gputally, store, save, tmp_path,
             path.is_file() for path in store.path.parent.rglob("*") if path != store.path
         )
         torn += bool(before) and found == before and store.path.read_bytes() != bytes_before
-        store.add(path)
+        store.add(*inputs)
         before = after
 
     assert unfinished > kills / 2
     # Only in place is the store itself ever half written.
     assert torn >= 10 if kind == "xfs" else torn == 0
     assert store.content() == before
-    assert totals_of(store.report()) == totals_at(attempts, ORIGIN + kills * DAY)
+    report = store.report()
+    assert totals_of(report) == totals_at(attempts, ORIGIN + kills * DAY)
+    assert report["telemetry"]["samples"] == 48 * kills + 1
+    assert report["telemetry"]["energy_j"] == pytest.approx(100 * kills * DAY)
     assert list(store.path.parent.iterdir()) == [store.path]
 
 
