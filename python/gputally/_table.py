@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import importlib
 import textwrap
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -84,15 +85,16 @@ class Table:
         return "\n".join([self._heading(), *map(str.rstrip, lines), *rest])
 
     def _repr_html_(self) -> str:
-        def row(tag: str, cells: Any) -> str:
-            return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+        def row(tag: str, cells: Iterable[str]) -> str:
+            begin = f'<{tag} style="white-space:nowrap">'
+            return f"<tr>{''.join(f'{begin}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
         body = "".join(
             row("td", cells) for cells in zip(*map(self._shown, self._types), strict=True)
         )
         # The classes keep MathJax from a text that has dollar signs.
         return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto;white-space:nowrap">'
+            '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
             f"<small>{self._heading()}</small><table><thead>{row('th', self._types)}</thead>"
             f"<tbody>{body}</tbody></table></div>"
         )

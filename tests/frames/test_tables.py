@@ -220,5 +220,5 @@ def test_a_table_shows_its_first_rows(cluster):
     assert text[0] == "gputally.Table: 400 × 27, the first 10 shown"
     assert max(map(len, text)) <= 100
     jobs = gputally.read_jobs(three_jobs(user=["<b>", "\x1b[2J", "ada"]))
-    assert "<td>&lt;b&gt;</td>" in jobs._repr_html_()
+    assert ">&lt;b&gt;</td>" in jobs._repr_html_()
     assert "\x1b" not in repr(jobs)
