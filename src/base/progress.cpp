@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/interruption.hpp"
 #include "base/text.hpp"
 
 namespace gputally {
@@ -23,7 +24,13 @@ std::stop_token& stop_of_this_thread() {
   return stop;
 }
 
+void throw_if_requested(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Error("the reading was interrupted", "");
+}
+
 }  // namespace
+
+void throw_if_interrupted() { throw_if_requested(stop_of_this_thread()); }
 
 Progress::Progress(std::uint64_t total_bytes)
     : stop_(stop_of_this_thread()),
@@ -38,7 +45,7 @@ Progress::~Progress() {
 void Progress::obey(std::stop_token stop) { stop_of_this_thread() = std::move(stop); }
 
 void Progress::advance(std::uint64_t bytes) {
-  if (stop_.stop_requested()) throw Error("the reading was interrupted", "");
+  throw_if_requested(stop_);
   done_bytes_ += bytes;
   if (!is_terminal_ || std::chrono::steady_clock::now() < next_draw_) return;
   next_draw_ = std::chrono::steady_clock::now() + 100ms;

@@ -4,6 +4,8 @@
 
 #include <sqlite3.h>
 
+#include "base/interruption.hpp"
+
 namespace gputally::store {
 
 void Statement::Finalizer::operator()(sqlite3_stmt* statement) const {
@@ -39,6 +41,7 @@ void Statement::bind_blob(int index, std::string_view bytes) {
 }
 
 bool Statement::step() {
+  throw_if_interrupted();
   const int code = sqlite3_step(statement_.get());
   handle_->check(code);
   return code == SQLITE_ROW;

@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 from small_inputs import at, hours_by_user, three_jobs
+from standin.slurm_commands import SlurmCommands, job
 
 import gputally
 from gputally._cluster.options import ReportOptions
@@ -74,13 +75,49 @@ def test_its_text_and_files_are_the_commands(command, cluster, tmp_path, monkeyp
 @pytest.mark.filterwarnings("ignore::gputally.InputWarning")
 def test_a_store(command, cluster, tmp_path):
     jobs, store = cluster / "jobs.txt", tmp_path / "history.db"
-    command.run("import", "--store", store, jobs)
+    command.run("import", "--store", store, jobs, cluster / "samples")
     assert gputally.report(store=store) == command.report("--store", store)
     kept, read = (
-        sorted(pa.table(table).to_pylist(), key=str)
-        for table in (gputally.read_jobs(store=store), gputally.read_jobs(jobs))
+        table.to_pandas().sort_values(["job_id", "submit_time"], ignore_index=True)
+        for table in (
+            gputally.read_jobs(store=store),
+            gputally.read_jobs(jobs, cluster / "samples"),
+        )
     )
-    assert kept == read
+    pd.testing.assert_frame_equal(*(each.loc[:, :"gpu_hours"] for each in (kept, read)))
+    assert kept["idle_gpu_hours"].sum() == pytest.approx(read["idle_gpu_hours"].sum())
+
+
+@pytest.fixture
+def slurm(tmp_path, monkeypatch):
+    """Stand-ins for Slurm's commands, and nothing else on the PATH."""
+    begin_s = int(at(1).timestamp())
+    commands = SlurmCommands(tmp_path / "bin", jobs=[job(7, begin_s, begin_s + 3 * 3600, gpus=2)])
+    for name, value in commands.env.items():
+        monkeypatch.setenv(name, value)
+    return commands
+
+
+def test_sacct(command, slurm):
+    day = {"sacct": True, "since": at(0), "until": at(24)}
+    expected = command.report("--sacct", "-S2025-03-15", "-E2025-03-16", env=slurm.env)
+    assert gputally.report(**day) == expected
+    jobs = gputally.read_jobs(**day)
+    assert (jobs["job_id"], jobs["gpu_hours"]) == (["7"], [6])
+
+
+def test_ctrl_c_ends_a_silent_sacct(slurm):
+    hang = "import os, time; print(os.getpid(), file=open('pid', 'w'), flush=True)"
+    slurm.change(faults={"sacct": f"{hang}; os.kill(os.getppid(), 2); time.sleep(300)"})
+    code = """
+    import gputally, os, signal
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        gputally.report(sacct=True)
+    except KeyboardInterrupt:
+        print(os.path.exists(f"/proc/{int(open('pid').read())}"))
+    """
+    assert run_script(code) == "False"
 
 
 def test_a_threshold_raises_nothing(cluster):

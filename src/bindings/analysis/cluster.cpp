@@ -9,6 +9,7 @@
 
 #include "analysis/rows/job_rows.hpp"
 #include "analysis/rows/use_rows.hpp"
+#include "base/interruption.hpp"
 #include "base/time.hpp"
 #include "bindings/analysis/analysis.hpp"
 #include "bindings/analysis/arrow_table.hpp"
@@ -51,6 +52,7 @@ Document report_and_write(const ReportRequest& request) {
   check_outputs(request.output, request.cluster.paths);
   for (const NamedExport& peer : request.peers) check_outputs(request.output, peer.paths);
   Document document = report_document(request);
+  throw_if_interrupted();
   write_outputs(document, request.output);
   return document;
 }

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/interruption.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -101,6 +102,7 @@ class Running {
     int status = 0;
     // Its own end counts, and not the pipes', which a wrapper's ssh may hold open.
     for (bool was_heard = true; was_heard || !has_ended_;) {
+      throw_if_interrupted();
       has_ended_ = has_ended_ || waitpid(child_, &status, WNOHANG) != 0;
       was_heard = read_pipes(take);
       if (was_heard) heard_s = monotonic_s();
