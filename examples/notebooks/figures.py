@@ -143,7 +143,6 @@ def radar(axes: Axes, shares: Mapping[str, float], **style: Any) -> None:
     axes.plot([*angles, 0], [*values, values[0]], marker=".", **style)
     axes.set_xticks(angles, names)
     axes.set(theta_zero_location="N", rlabel_position=180, ylim=(0, None))
-    axes.set_title(axes.get_title(), y=1.18)
     axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.tick_params(axis="x", pad=12)
