@@ -17,6 +17,7 @@ def test_the_examples(cluster, tmp_path, capsys):
         for example in re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.S):
             exec(example, names)
     assert 0 < names["large"]["jobs"]["gpu_hours"] < names["by_user"]["gpu_hours"].sum()
+    assert names["again"]["telemetry"] == names["report"]["telemetry"]
     assert re.search(r"gemm +│ +24000", capsys.readouterr().out)
 
     for table in names["profile"].tables.values():
