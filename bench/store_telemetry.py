@@ -25,9 +25,8 @@ def measure_store(folder: Path, interval_s: int, days: int, jobs: int) -> tuple[
     store, export, samples = folder / "history.db", folder / "jobs.txt", folder / "samples"
     run([GPUTALLY, "import", "--store", store, export])
     bytes_of_jobs = store.stat().st_size
-    imported = run([GPUTALLY, "import", "--store", store, samples])
-    info = run([GPUTALLY, "store", "info", "--store", store, "--json"])
-    gpu_days = json.loads(info.output)["store"]["gpu_days"]
+    imported = run([GPUTALLY, "import", "--store", store, samples, "--json"])
+    gpu_days = json.loads(imported.output)["import"]["samples_added"] * interval_s / 86_400
     one_day = ["--since", "2025-03-30", "--until", "2025-03-31"]
     reports = [
         run([GPUTALLY, "report", *inputs, "--json"])
@@ -37,7 +36,7 @@ def measure_store(folder: Path, interval_s: int, days: int, jobs: int) -> tuple[
     csv_bytes = sum(path.stat().st_size for path in samples.iterdir())
     row = [
         f"{interval_s} s",
-        f"{gpu_days:,}",
+        f"{gpu_days:,.0f}",
         f"{csv_bytes / gpu_days / 1000:,.0f} kB",
         f"{(store.stat().st_size - bytes_of_jobs) / gpu_days / 1000:.1f} kB",
         f"{imported.wall_s:.2f} s",

@@ -79,16 +79,19 @@ def test_samples_that_come_one_at_a_time_add_up(store, save):
     assert watt_hours(store.report()) == 20
 
 
-def test_an_edge_within_five_minutes_keeps_the_hours_and_apportions_the_energy(store, save):
+@pytest.mark.parametrize("basis", ["measured", "apportioned"])
+def test_a_job_that_ends_within_five_minutes_has_its_energy_if_it_came_first(store, save, basis):
     # The job ends at 10:12, and the GPU goes from 100 to 400 W between 10:11 and 10:12.
     jobs = save(export(row(hours=0.2, end="2025-03-15T10:12:00")))
-    take(store, jobs, save(log(steady(0, 660, 50, 100) + steady(720, 1200, 50, 400))))
+    samples = save(log(steady(0, 660, 50, 100) + steady(720, 1200, 50, 400)))
+    for path in [jobs, samples] if basis == "measured" else [samples, jobs]:
+        take(store, path)
     report = store.report("--until", "2025-03-15T10:12:00")
     assert hours(report) == [0.2, 0, 0]
     # From 10:10 to 10:15 it took 100 + 250 + 3 x 400 watt-minutes, of which two fifths count.
-    assert watt_hours(report) == (1000 + 1550 * 2 / 5) / 60
-    assert report["telemetry"]["sums_basis"] == "apportioned"
-    assert "apportioned-from-store" in notices(report)
+    assert watt_hours(report) == (1000 + (350 if basis == "measured" else 1550 * 2 / 5)) / 60
+    assert report["telemetry"]["sums_basis"] == basis
+    assert ("apportioned-from-store" in notices(report)) == (basis == "apportioned")
 
 
 def test_what_a_store_cannot_give_is_absent_with_its_reason(store, save):
@@ -158,6 +161,8 @@ def test_a_card_that_moves_is_on_the_node_of_its_time(store, save):
     later = steady(5 * DAY, 5 * DAY + HOUR, 50, 0, uuid="GPU-1a", node="n2")
     take(store, save(log(later, columns)), save(export(row(day=20, hours=1, nodelist="n2"))))
     assert hours(store.report("--since", "2025-03-20")) == [1, 0, 0]
+    take(store, save(export(row("2", hours=1))))
+    assert hours(store.report()) == [2, 0, 0]
 
 
 @pytest.mark.parametrize("order", ["jobs first", "samples first", "both files at once"])

@@ -1,11 +1,16 @@
 """However telemetry is cut and ordered on its way into a store, it gives what the files give."""
 
 import random
+import re
 
 import pytest
 from exports import notices
 from stored_samples import METRICS, T0, differences, log, random_cuts, restless
 
+PLATO = (
+    "timestamp,utilization.gpu,utilization.memory,memory.used,memory.free,"
+    "temperature.gpu,power.draw"
+)
 HOURS = ("ledger.gpu_hours", "join.gpu_hours", "jobs.")
 TOTALS = (*HOURS, "telemetry.samples", "telemetry.energy_j", "telemetry.gaps", "telemetry.metrics")
 
@@ -39,6 +44,33 @@ def test_random_cuts_in_random_order(gputally, store, save, seed, jitter_s):
     since_s = T0 + draw.randrange(50_000)
     period = ("--since", since_s, "--until", since_s + draw.randrange(600, 50_000))
     assert differences(store.report(*period), gputally.report(jobs, whole, *period), HOURS) == {}
+
+
+@pytest.fixture(scope="module")
+def example(gputally, tmp_path_factory):
+    """Its jobs, its samples as lines, the flag for its settings, and the report on those files."""
+    folder = tmp_path_factory.mktemp("example")
+    gputally.run("example", "--telemetry", "--output", folder, "--days", 2, "--jobs", 250)
+    jobs, samples = folder / "jobs.txt", folder / "samples/simulated_gpus.csv"
+    settings = ("--settings", folder / "gputally.toml")
+    lines = samples.read_text().splitlines(keepends=True)
+    return jobs, lines, settings, gputally.report(jobs, samples, *settings)
+
+
+@pytest.mark.parametrize("jobs_come", ["first", "last"])
+def test_the_example_cluster(store, save, example, jobs_come):
+    jobs, (header, *lines), settings, expected = example
+    cuts = [save(header + "".join(cut)) for cut in random_cuts(lines, random.Random(1), 3)]
+    for path in [jobs, *cuts] if jobs_come == "first" else [*cuts, jobs]:
+        store.json("import", path, *settings)
+    report = store.report(*settings)
+    different = differences(report, expected)
+    if jobs_come == "first":
+        assert (different, report["telemetry"]["sums_basis"]) == ({}, "measured")
+    else:
+        assert not [path for path in different if re.search("hours|_s$|samples|xid", path)]
+        assert differences(report, expected, ("ledger.gpu_kwh",), tolerance=0.01) == {}
+    assert store.report(*settings, "--threads", 1) == store.report(*settings, "--threads", 5)
 
 
 def test_shuffled_rows_are_kept_once(gputally, store, save):
@@ -88,3 +120,28 @@ def test_real_files(gputally, store, shared_data, pattern):
     for path in paths * 2:
         store.json("import", path)
     assert differences(store.report(), gputally.report(*paths)) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "header_lines", "flags"),
+    [
+        ("nvidia-smi/plato_noheader_5s.csv", 0, ("--columns", PLATO)),
+        ("acme/kalos_telemetry_windows_long.csv", 1, ()),
+    ],
+    ids=["plato", "acme"],
+)
+def test_real_files_in_pieces(gputally, store, save, shared_data, name, header_lines, flags):
+    path = shared_data / "telemetry" / name
+    lines = path.read_text().splitlines(keepends=True)
+    header, rows = lines[:header_lines], sorted(lines[header_lines:])
+    for cut in random_cuts(rows, random.Random(2), 5):
+        store.json("import", save("".join(header + cut)), *flags)
+    assert differences(store.report(), gputally.report(path, *flags), TOTALS) == {}
+
+
+def test_real_scrapes_have_no_times_and_are_refused(store, shared_data):
+    paths = sorted(shared_data.glob("telemetry/dcgm-exporter/*.prom"))
+    assert paths
+    for path in paths:
+        assert "its samples have no times" in store.error("import", path)
+    assert not store.path.exists()

@@ -40,7 +40,9 @@ void Day::merge(Day other) {
   const auto append = [](auto& list, const auto& more) {
     list.insert(list.end(), more.begin(), more.end());
   };
-  step_ms = std::max(step_ms, other.step_ms);
+  // The longer of the two knows better.
+  if (step_ms == 0 || (other.step_ms > 0 && other.owners.size() > owners.size()))
+    step_ms = other.step_ms;
   counter_resets += other.counter_resets;
   shows_stalls |= other.shows_stalls;
   append(owners, other.owners);
@@ -90,6 +92,8 @@ Cell& CellFiller::at(std::vector<Cell>& cells, std::int64_t time_ms, std::int64_
   if (time_ms >= end_ms_) {
     first_open_ = cells.size();
     end_ms_ = (samples::steps_in(time_ms, length_ms) + 1) * length_ms;
+    if (edges_ms_ != nullptr && !edges_ms_->empty() && edges_ms_->back() > time_ms)
+      end_ms_ = std::min(end_ms_, *std::ranges::upper_bound(*edges_ms_, time_ms));
   }
   std::size_t at = first_open_;
   while (at < cells.size() && cells[at].tag != tag) ++at;

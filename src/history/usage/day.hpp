@@ -135,6 +135,10 @@ inline auto span_reaching(auto& spans, std::int64_t time_ms) {
 /// Fills a list of cells in rising time.
 class CellFiller {
  public:
+  CellFiller() = default;
+  /// Cells also end at these rising times, which must outlive it. May be null.
+  explicit CellFiller(const std::vector<std::int64_t>* edges_ms) : edges_ms_(edges_ms) {}
+
   /// The open cell with that tag, now reaching to `time_ms`. Cells end at multiples of `length_ms`.
   Cell& at(std::vector<Cell>& cells, std::int64_t time_ms, std::int64_t tag,
            std::int64_t length_ms = samples::kFiveMinutesMs);
@@ -145,6 +149,7 @@ class CellFiller {
   void close() { end_ms_ = INT64_MIN; }
 
  private:
+  const std::vector<std::int64_t>* edges_ms_ = nullptr;
   std::size_t first_open_ = 0;
   std::int64_t end_ms_ = INT64_MIN;
 };

@@ -35,7 +35,11 @@ void complete_names(DeviceRow& row, const Device& device) {
 
 Keeper::Keeper(store::Database& database, samples::JobEdges& jobs,
                const std::vector<Source>& sources, const std::vector<Owner>& owners)
-    : database_(database), sources_(sources), owners_(owners), devices_(jobs) {
+    : database_(database),
+      sources_(sources),
+      owners_(owners),
+      devices_(jobs),
+      edges_(database, jobs) {
   for (const DeviceRow& row : read_device_rows(database))
     stored_.emplace(names_in(row), std::pair(row, devices_.add(row)));
 }
@@ -90,6 +94,10 @@ void Keeper::add(const samples::JudgedWindow& judged, std::size_t source) {
     const auto end = static_cast<std::size_t>(
         std::ranges::lower_bound(times_ms, (day + 1) * kDayMs) - times_ms.begin());
     if (!lane.recorder.is_at(day)) turn_to(lane, day);
+    for (const auto& change : judged.window.owners()) {
+      if (change.owner > kSeveralOwners)
+        lane.recorder.add_edges(edges_.of_owner(owners_[change.owner], day));
+    }
     lane.recorder.add({.judged = judged,
                        .begin = begin,
                        .end = end,
@@ -110,6 +118,7 @@ void Keeper::turn_to(Lane& lane, std::int64_t day) {
     if (!known.overlaps(part)) known.merge(std::move(part));
   }
   lane.recorder.open(std::move(known));
+  lane.recorder.add_edges(edges_.of_node(devices_.device(lane.device).node, day));
 }
 
 void Keeper::write(Lane& lane) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/cluster/samples/listener.hpp"
+#include "history/usage/day_edges.hpp"
 #include "history/usage/devices.hpp"
 #include "history/usage/recorder.hpp"
 
@@ -26,7 +27,7 @@ class Keeper {
     bool is_machine = false;
   };
 
-  /// `sources` has one for each file. All three must outlive it.
+  /// `sources` has one for each file. They must all outlive it.
   Keeper(store::Database& database, samples::JobEdges& jobs, const std::vector<Source>& sources,
          const std::vector<Owner>& owners);
 
@@ -59,6 +60,7 @@ class Keeper {
   const std::vector<Source>& sources_;
   const std::vector<Owner>& owners_;
   StoredDevices devices_;
+  DayEdges edges_;
   std::multimap<Names, std::pair<DeviceRow, std::uint32_t>> stored_;
   std::map<const Device*, std::size_t> lane_numbers_;
   std::deque<Lane> lanes_;

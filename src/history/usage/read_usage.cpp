@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "history/usage/devices.hpp"
 #include "history/usage/replay.hpp"
@@ -40,8 +41,7 @@ struct ReplayShare {
   std::vector<samples::Edges> owner_edges{2};
   std::int64_t overlapping_records = 0;
 
-  void merge(ReplayShare other) {
-    for (Device& device : other.telemetry.devices) telemetry.devices.push_back(std::move(device));
+  void merge(const ReplayShare& other) {
     for (const auto& [number, slot] : other.telemetry.slots) {
       ClusterSlot& sum = telemetry.slots[number];
       sum.observed_ms += slot.observed_ms;
@@ -73,16 +73,21 @@ class UsageReading {
     std::vector<ReplayShare> shares(
         std::clamp<std::size_t>(chosen.size(), 1, std::max(1U, request_.threads)));
     std::atomic<std::size_t> next = 0;
+    std::vector<Device> devices(chosen.size());
     std::vector<std::function<void()>> tasks;
+    tasks.reserve(shares.size());
     for (ReplayShare& share : shares) {
       tasks.emplace_back([&] {
-        for (std::size_t at = next++; at < chosen.size(); at = next++) replay(chosen[at], share);
+        for (std::size_t at = next++; at < chosen.size(); at = next++)
+          devices[at] = replay(chosen[at], share);
       });
     }
     run_in_parallel(static_cast<unsigned>(tasks.size()), tasks);
     ReplayShare all;
-    for (ReplayShare& share : shares) all.merge(std::move(share));
-    sort_devices(all.telemetry.devices);
+    for (const ReplayShare& share : shares) all.merge(share);
+    std::erase_if(devices, [](const Device& device) { return device.stretches.empty(); });
+    sort_devices(devices);
+    all.telemetry.devices = std::move(devices);
     renumber_owners(all.telemetry);
     return all;
   }
@@ -109,9 +114,8 @@ class UsageReading {
       }
     }
     for (const DeviceRow& row : others) devices_.add(row);
-    std::erase_if(chosen, [&](std::uint32_t device) {
-      return !is_wanted(devices_.registry().devices()[device].node);
-    });
+    std::erase_if(chosen,
+                  [&](std::uint32_t device) { return !is_wanted(devices_.device(device).node); });
     return {chosen.begin(), chosen.end()};
   }
 
@@ -131,6 +135,7 @@ class UsageReading {
   Day read_day_of(std::int64_t row, std::int64_t day) {
     std::unique_lock lock(mutex_);
     const std::string record = read_record(database_, row, day);
+    progress_.advance(record.size());
     lock.unlock();
     return day_in(record, day, database_.path());
   }
@@ -151,8 +156,8 @@ class UsageReading {
     return known->second;
   }
 
-  void replay(std::uint32_t number, ReplayShare& share) {
-    Device device = devices_.registry().devices()[number];
+  Device replay(std::uint32_t number, ReplayShare& share) {
+    Device device = devices_.device(number);
     device.is_dated = is_dated_;
     const auto* node = jobs_.find_node(device.node);
     Replay replay({.telemetry = share.telemetry,
@@ -178,7 +183,7 @@ class UsageReading {
       replay.add(std::move(day));
     }
     replay.finish();
-    if (!device.stretches.empty()) share.telemetry.devices.push_back(std::move(device));
+    return device;
   }
 
   /// In the order of the devices, whichever thread met them first.
@@ -206,7 +211,8 @@ class UsageReading {
   DayRange days_;
   samples::JobEdges jobs_;
   StoredDevices devices_;
-  /// For the database and the owners.
+  Progress progress_{0};
+  /// For the database, the progress and the owners.
   std::mutex mutex_;
 };
 

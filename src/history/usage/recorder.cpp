@@ -81,7 +81,23 @@ void add_to_cell(CellFiller& filler, std::vector<Cell>& cells, const JudgedWindo
 void Recorder::open(Day known) {
   day_ = Day{.number = known.number};
   known_ = std::move(known);
-  for (Cursor& cursor : cursors_) cursor.may_extend = false;
+  edges_.clear();
+  begin_cells();
+}
+
+void Recorder::add_edges(const samples::Edges& edges) {
+  for (const std::int64_t edge_ms : edges) {
+    const auto next = std::ranges::lower_bound(edges_, edge_ms);
+    if (is_at(day_of(edge_ms)) && (next == edges_.end() || *next != edge_ms))
+      edges_.insert(next, edge_ms);
+  }
+}
+
+void Recorder::begin_cells() {
+  for (Cursor& cursor : cursors_) {
+    cursor.may_extend = false;
+    cursor.cells = cursor.energy = CellFiller(&edges_);
+  }
   ++epoch_;
 }
 
@@ -96,7 +112,7 @@ void Recorder::judge_steps(const JudgedWindow& judged) {
   if (judged.begins_series) {
     cursors_ = {};
     shares_instants_ = true;
-    ++epoch_;
+    begin_cells();
     // So few are judged on reading, among their neighbours.
     if (times_ms.size() <= kStepsToJudge) return;
   }
@@ -135,7 +151,9 @@ void Recorder::add(const Slice& slice, SampleTally& tally) {
   if (tally.added == added_before) return;
   is_changed_ = true;
   day_->shows_stalls |= judged.device.shows_stalls;
-  if (cursors_[kSampleChannel].longest_step_ms > 0) day_->step_ms = judged.usual_step_ms;
+  const bool knows_better = day_->step_ms == 0 || judged.window.size() == samples::Window::kRows;
+  if (knows_better && cursors_[kSampleChannel].longest_step_ms > 0)
+    day_->step_ms = judged.usual_step_ms;
 }
 
 void Recorder::find_epochs(const Slice& slice, Notes& notes) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "analysis/cluster/samples/job_edges.hpp"
 #include "analysis/cluster/samples/listener.hpp"
 #include "history/usage/day.hpp"
 
@@ -38,6 +39,8 @@ class Recorder {
   [[nodiscard]] bool is_at(std::int64_t day) const { return day_ && day_->number == day; }
   /// `known` is what the store has of that day.
   void open(Day known);
+  /// The open day's sums will end at these times.
+  void add_edges(const samples::Edges& edges);
   /// Gives up the day in hand, and returns what was added to it, if anything.
   std::optional<Day> close();
 
@@ -61,6 +64,7 @@ class Recorder {
   };
   using Notes = std::array<RowNotes, samples::Window::kRows>;
 
+  void begin_cells();
   void find_epochs(const Slice& slice, Notes& notes);
   bool is_memory_jump(std::int64_t time_ms, Fixed used);
   void add_metric(const Slice& slice, Metric metric, Notes& notes);
@@ -74,6 +78,7 @@ class Recorder {
           std::int64_t epoch);
 
   Day known_;
+  samples::Edges edges_;
   /// What is new.
   std::optional<Day> day_;
   bool is_changed_ = false;

@@ -76,7 +76,7 @@ void Replay::add_energy(Day& day) {
   for (const std::size_t channel : kEnergyChannels) {
     std::vector<Cell>& cells = day.channels[channel].energy;
     for (const auto& [from, to] : seams_of(day, channel)) {
-      if (!CellFiller().add_step(cells, channel, from, to)) ++day.counter_resets;
+      if (!CellFiller(context_.node_edges).add_step(cells, channel, from, to)) ++day.counter_resets;
     }
     std::erase_if(cells, [&](const Cell& cell) {
       return std::ranges::any_of(better, [&](const Cell& other) {
