@@ -73,6 +73,15 @@ def test_the_step_between_two_files_counts_unless_it_is_a_gap(
     assert report["telemetry"]["gaps"] == (pause_s > 300)
 
 
+def test_the_days_of_a_large_cluster_are_written_in_parts(store, save):
+    minutes = range(301)
+    lines = [f"{T0 + 60 * m},n{n},0,{m % 2},100\n" for m in minutes for n in range(520)]
+    assert take(store, save("time,node,gpu,gpu_util_pct,power_w\n" + "".join(lines)))[1] == 0
+    report = store.report()
+    assert (hours(report), watt_hours(report)) == ([520 * 2.5, 520 * 2.5, 0], 520 * 500)
+    assert report["telemetry"]["samples"] == len(lines)
+
+
 def test_samples_that_come_one_at_a_time_add_up(store, save):
     for each in steady(0, 600, 50, 120):
         take(store, "-", stdin=log([each]).encode())

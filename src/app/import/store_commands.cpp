@@ -65,7 +65,7 @@ Document store_document(const std::string& path, const Settings& settings, doubl
       .key = "store",
       .title = "The store",
       .facts = {shown_fact("store.attempts", "Attempts", Unit::kCount, totals[0].whole()),
-                shown_fact("store.gpu_days", "Telemetry, in GPU-days", Unit::kCount, usage.records),
+                shown_fact("store.gpu_days", "GPU-days with samples", Unit::kCount, usage.records),
                 shown_fact("store.first_sampled_day", "Sampled from", Unit::kTime, usage.first_s),
                 shown_fact("store.last_sample", "Sampled until", Unit::kTime, usage.last_s),
                 shown_fact("store.inputs", "Inputs", Unit::kCount, totals[1].whole()),

@@ -11,6 +11,9 @@
 namespace gputally::history {
 namespace {
 
+/// Each takes about 300 kB. With more devices, days are written in parts, which is slower.
+constexpr std::size_t kMostWholeDaysInHand = 500;
+
 auto names_in(const DeviceRow& row) {
   return std::tuple(row.node, row.gpu, row.uuid, row.model, row.is_node);
 }
@@ -105,11 +108,15 @@ void Keeper::add(const samples::JudgedWindow& judged, std::size_t source) {
                       lane.tally);
     begin = end;
   }
+  if (lanes_.size() > kMostWholeDaysInHand && lane.recorder.has_much()) write(lane);
 }
 
 void Keeper::turn_to(Lane& lane, std::int64_t day) {
   // The store may know two of the reader's devices to be one.
-  if (Lane* open = std::exchange(open_lanes_[lane.device], &lane)) write(*open);
+  if (Lane* open = std::exchange(open_lanes_[lane.device], &lane)) {
+    write(*open);
+    open->recorder.close();
+  }
   Day known{.number = day};
   for (const std::int64_t row : devices_.rows_of(lane.device)) {
     const std::string record = read_record(database_, row, day);
@@ -122,7 +129,7 @@ void Keeper::turn_to(Lane& lane, std::int64_t day) {
 }
 
 void Keeper::write(Lane& lane) {
-  std::optional<Day> day = lane.recorder.close();
+  std::optional<Day> day = lane.recorder.take();
   if (!day) return;
   if (lane.row.id == 0) {
     write_device_row(database_, lane.row);

@@ -101,10 +101,20 @@ void Recorder::begin_cells() {
   ++epoch_;
 }
 
-std::optional<Day> Recorder::close() {
+bool Recorder::has_much() const {
+  constexpr std::size_t kCellsInFourHours = 48;
+  return day_ && day_->owners.size() >= kCellsInFourHours;
+}
+
+std::optional<Day> Recorder::take() {
+  if (!std::exchange(is_changed_, false)) return std::nullopt;
+  begin_cells();
+  return std::exchange(day_, Day{.number = known_.number});
+}
+
+void Recorder::close() {
   known_ = {};
-  std::optional<Day> day = std::exchange(day_, std::nullopt);
-  return std::exchange(is_changed_, false) ? std::move(day) : std::nullopt;
+  day_.reset();
 }
 
 void Recorder::judge_steps(const JudgedWindow& judged) {

@@ -41,8 +41,11 @@ class Recorder {
   void open(Day known);
   /// The open day's sums will end at these times.
   void add_edges(const samples::Edges& edges);
-  /// Gives up the day in hand, and returns what was added to it, if anything.
-  std::optional<Day> close();
+  /// Whether what is new has come to some hours.
+  [[nodiscard]] bool has_much() const;
+  /// Hands over what was added to the open day since the last time, if anything.
+  std::optional<Day> take();
+  void close();
 
  private:
   /// Where the series in hand stands in one channel.

@@ -121,7 +121,7 @@ Fact basis_fact(const JobTable& table) {
           .label = "Energy and means",
           .value = is_apportioned ? "apportioned" : "measured",
           .note = is_apportioned ? "A store's five-minute sums were split by time." : "",
-          .prominence = is_apportioned ? Prominence::kPage : Prominence::kData};
+          .prominence = is_apportioned ? Prominence::kSummary : Prominence::kData};
 }
 
 std::vector<Value> metric_row(const ClusterContext& context, const Survey& survey,
