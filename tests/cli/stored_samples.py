@@ -7,9 +7,9 @@ from itertools import pairwise
 T0 = 1742032800  # 2025-03-15T10:00:00Z, ten hours into a day
 METRICS = ("gpu_util_pct", "power_w", "memory_used_mib", "sm_active_pct")
 
-# What a store says of itself, or does not count.
-OF_THE_STORE = ("inputs", "notices", "subtitle", "unknown", "telemetry.sums_basis")
-NOT_COUNTED = (".missing", ".duplicates")
+# What a store says of itself, does not count, or estimates from other samples.
+OF_THE_STORE = ("inputs", "notices", "subtitle", "unknown_reasons", "telemetry.sums_basis")
+NOT_COUNTED = (".missing", ".duplicates", "telemetry.interval_s")
 
 
 def log(rows, columns=("time", "node", "gpu", *METRICS)):

@@ -76,7 +76,9 @@ def test_the_step_between_two_files_counts_unless_it_is_a_gap(
 def test_the_days_of_a_large_cluster_are_written_in_parts(store, save):
     minutes = range(301)
     lines = [f"{T0 + 60 * m},n{n},0,{m % 2},100\n" for m in minutes for n in range(520)]
-    assert take(store, save("time,node,gpu,gpu_util_pct,power_w\n" + "".join(lines)))[1] == 0
+    header = "time,node,gpu,gpu_util_pct,power_w\n"
+    whole, repeated = save(header + "".join(lines)), save(header + "".join(lines[5200:10_400]))
+    assert take(store, whole, repeated) == (len(lines), 0)
     report = store.report()
     assert (hours(report), watt_hours(report)) == ([520 * 2.5, 520 * 2.5, 0], 520 * 500)
     assert report["telemetry"]["samples"] == len(lines)
@@ -284,3 +286,16 @@ def test_prometheus_is_asked_from_where_the_last_import_ended(store):
     report = store.report()
     assert (hours(report), watt_hours(report)) == ([6, 0, 0], 1800)
     assert "train" in json.dumps(report)
+
+
+def test_a_job_is_reviewed_from_its_own_node_and_days(store, save):
+    elsewhere = steady(0, HOUR, 10, 90, node="n2") + steady(9 * DAY, 9 * DAY + HOUR, 10, 90)
+    take(store, save(export(row())), save(log(one_busy_hour() + elsewhere)))
+    store.execute(
+        "UPDATE usage_days SET record = x'00' WHERE day > 20170 "
+        "OR device IN (SELECT id FROM usage_devices WHERE node = 'n2')"
+    )
+    assert "is damaged" in store.error("report")
+    review = store.json("job", "1", env={"PATH": ""})
+    print(review)
+    assert 0

@@ -96,7 +96,8 @@ void Keeper::add(const samples::JudgedWindow& judged, std::size_t source) {
     const std::int64_t day = day_of(times_ms[begin]);
     const auto end = static_cast<std::size_t>(
         std::ranges::lower_bound(times_ms, (day + 1) * kDayMs) - times_ms.begin());
-    if (!lane.recorder.is_at(day)) turn_to(lane, day);
+    const bool may_repeat_part = judged.begins_series && lane.has_written_part;
+    if (!lane.recorder.is_at(day) || may_repeat_part) turn_to(lane, day);
     for (const auto& change : judged.window.owners()) {
       if (change.owner > kSeveralOwners)
         lane.recorder.add_edges(edges_.of_owner(owners_[change.owner], day));
@@ -108,7 +109,10 @@ void Keeper::add(const samples::JudgedWindow& judged, std::size_t source) {
                       lane.tally);
     begin = end;
   }
-  if (lanes_.size() > kMostWholeDaysInHand && lane.recorder.has_much()) write(lane);
+  if (lanes_.size() > kMostWholeDaysInHand && lane.recorder.has_much()) {
+    write(lane);
+    lane.has_written_part = true;
+  }
 }
 
 void Keeper::turn_to(Lane& lane, std::int64_t day) {
@@ -124,6 +128,7 @@ void Keeper::turn_to(Lane& lane, std::int64_t day) {
     Day part = day_in(record, day, database_.path());
     if (!known.overlaps(part)) known.merge(std::move(part));
   }
+  lane.has_written_part = false;
   lane.recorder.open(std::move(known));
   lane.recorder.add_edges(edges_.of_node(devices_.device(lane.device).node, day));
 }

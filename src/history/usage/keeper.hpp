@@ -47,6 +47,8 @@ class Keeper {
     std::size_t source = 0;
     Recorder recorder;
     SampleTally tally;
+    /// Whether the store holds more of the open day than the recorder knows.
+    bool has_written_part = false;
   };
   using Names = std::tuple<std::string, std::string, std::string, std::string, bool>;
 
