@@ -82,7 +82,9 @@ def test_sacct_a_file_and_a_store_give_the_same_review(gputally, save, slurm, tm
 
 def test_energy_that_a_store_had_to_split_is_called_apportioned(gputally, save, tmp_path):
     files = save(export(job(gpus=1, start=NOON + 120, hours=1))), save(samples(BUSY))
-    gputally.run("import", "--store", tmp_path / "store", *files)
+    # The samples are summed up before the job's edges are known.
+    for path in reversed(files):
+        gputally.run("import", "--store", tmp_path / "store", path)
     result = review(gputally, 7, "--store", tmp_path / "store")
     assert (result["gpu"]["basis"], result["energy"]["basis"]) == ("measured", "apportioned")
     assert result["energy"]["gpu_j"] == pytest.approx(300 * 3600)

@@ -103,6 +103,7 @@ def test_a_job_that_ends_within_five_minutes_has_its_energy_if_it_came_first(sto
     assert watt_hours(report) == (1000 + (350 if basis == "measured" else 1550 * 2 / 5)) / 60
     assert report["telemetry"]["sums_basis"] == basis
     assert ("apportioned-from-store" in notices(report)) == (basis == "apportioned")
+    assert store.json("job", "1", env={"PATH": ""})["energy"]["basis"] == basis
 
 
 def test_what_a_store_cannot_give_is_absent_with_its_reason(store, save):
@@ -289,7 +290,8 @@ def test_prometheus_is_asked_from_where_the_last_import_ended(store):
 
 
 def test_a_job_is_reviewed_from_its_own_node_and_days(store, save):
-    elsewhere = steady(0, HOUR, 10, 90, node="n2") + steady(9 * DAY, 9 * DAY + HOUR, 10, 90)
+    elsewhere = steady(-HOUR, -60, 10, 90) + steady(0, HOUR, 10, 90, node="n2")
+    elsewhere += steady(9 * DAY, 9 * DAY + HOUR, 10, 90)
     take(store, save(export(row())), save(log(one_busy_hour() + elsewhere)))
     store.execute(
         "UPDATE usage_days SET record = x'00' WHERE day > 20170 "
@@ -297,5 +299,8 @@ def test_a_job_is_reviewed_from_its_own_node_and_days(store, save):
     )
     assert "is damaged" in store.error("report")
     review = store.json("job", "1", env={"PATH": ""})
-    print(review)
-    assert 0
+    assert (review["gpu"]["hours"]["active"], review["gpu"]["hours"]["idle"]) == (1, 1)
+    assert (review["energy"]["gpu_j"], review["energy"]["basis"]) == (
+        BUSY_HOUR_WH * HOUR,
+        "measured",
+    )

@@ -99,8 +99,9 @@ class Observer {
   void read_store(std::span<Run* const> runs) {
     store::Database database = history::open_store(sources_.store, kStorePatienceS);
     for_each_spell(runs, {.name = kStoreName}, [&](const Spell& spell) {
-      return history::read_usage(database, {.period = spell.period, .nodes = spell.nodes}, site_,
-                                 table_);
+      return history::read_usage(
+          database, {.period = spell.period, .nodes = spell.nodes, .is_for_jobs = true}, site_,
+          table_);
     });
   }
 

@@ -229,12 +229,12 @@ GpuPool nodes_to_name_files_after(store::Database& database) {
   return pool;
 }
 
-void add_replay_notices(const ReplayShare& read, std::vector<Notice>& notices) {
+void add_replay_notices(const ReplayShare& read, bool is_for_jobs, std::vector<Notice>& notices) {
   const ReplayTotals& totals = read.totals;
   notices.push_back({.id = std::string(kStoredSamplesNotice),
                      .text = "The telemetry comes from a store, which keeps when each GPU was "
                              "active, and sums of its readings over five minutes."});
-  if (totals.has_cut_cells || totals.has_matched_metrics) {
+  if (totals.has_cut_cells || totals.has_matched_metrics || (totals.has_cut_ends && !is_for_jobs)) {
     notices.push_back(
         {.id = std::string(kApportionedSumsNotice),
          .text = "Where a job or the period begins or ends within those five minutes, energy and "
@@ -248,7 +248,7 @@ void add_replay_notices(const ReplayShare& read, std::vector<Notice>& notices) {
                  "by time.",
          .remedy = "Import the jobs first, and all of a GPU's metrics for a period together."});
   }
-  if (totals.cut_readings > 0) {
+  if (totals.cut_readings > 0 && !is_for_jobs) {
     notices.push_back(
         {.id = "distributions-by-day",
          .text = fmt::format(
@@ -286,7 +286,7 @@ std::optional<Telemetry> read_usage(store::Database& database, const UsageReques
   if (telemetry.empty()) return std::nullopt;
 
   site.thresholds = judged.thresholds;
-  add_replay_notices(read, noticed.notices);
+  add_replay_notices(read, request.is_for_jobs, noticed.notices);
   for (Notice& notice : noticed.notices) {
     if (std::ranges::count(table.notices, notice.id, &Notice::id) == 0)
       table.notices.push_back(std::move(notice));

@@ -16,8 +16,9 @@ namespace gputally::history {
 struct ReplayTotals {
   /// By metric and bin.
   std::array<std::vector<std::int64_t>, kMetricCount> counts;
-  /// An edge fell inside a cell, whose sums were split by time.
+  /// An edge within the period, or one of its own, fell inside a cell, which was split by time.
   bool has_cut_cells = false;
+  bool has_cut_ends = false;
   /// Metrics that came in different imports were matched by time.
   bool has_matched_metrics = false;
   std::int64_t readings = 0;
@@ -70,6 +71,7 @@ class Replay {
   /// These two give how many of the readings count.
   std::int64_t add_readings(const Cell& cell, std::size_t channel);
   std::int64_t add_part(samples::Piece& piece, const Cell& part, std::size_t channel);
+  void note_cut(std::span<const samples::Piece> pieces, bool is_of_jobs);
   void add_bins(const Channel& channel, std::size_t metric, std::int64_t counted);
 
   /// The parts of a time in which readings with that tag can have been taken; never none.

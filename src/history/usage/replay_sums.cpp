@@ -70,6 +70,12 @@ std::int64_t Replay::length_before_ms(std::span<const Run> runs, std::int64_t ti
   return length_ms;
 }
 
+void Replay::note_cut(std::span<const Piece> pieces, bool is_of_jobs) {
+  const auto counted = std::ranges::count_if(pieces, &Piece::counts);
+  totals_.has_cut_cells |= is_of_jobs && counted > 1;
+  totals_.has_cut_ends |= counted > 0 && counted < std::ssize(pieces);
+}
+
 /// A source counts only where no better one does.
 void Replay::add_energy(Day& day) {
   std::vector<Cell> better;
@@ -97,7 +103,7 @@ void Replay::add_energy(const Cell& cell) {
       is_whole
           ? std::vector<Run>{{.begin_ms = cell.first_ms, .end_ms = cell.last_ms, .state = cell.tag}}
           : runs_under(cell.tag, cell.first_ms, cell.last_ms);
-  totals_.has_cut_cells |= pieces.size() > 1;
+  note_cut(pieces, true);
   totals_.has_matched_metrics |= cell.tag == state::kUnknown && runs.size() > 1;
 
   ClusterSlot unused;
@@ -123,9 +129,7 @@ void Replay::add_energy(const Cell& cell) {
 std::int64_t Replay::add_readings(const Cell& cell, std::size_t channel) {
   const std::span<Piece> pieces = pieces_over(cell.first_ms, cell.last_ms);
   if (pieces.size() == 1 || cell.count == 1) return add_part(pieces.front(), cell, channel);
-  const bool is_of_jobs = channel < kJobMetricCount;
-  totals_.has_cut_cells |= pieces.front().counts != pieces.back().counts ||
-                           (is_of_jobs && std::ranges::any_of(pieces, &Piece::counts));
+  note_cut(pieces, channel < kJobMetricCount);
 
   const std::vector<Run> runs = runs_under(cell.tag, cell.first_ms, cell.last_ms);
   const std::int64_t whole_ms = length_before_ms(runs, INT64_MAX);
@@ -199,6 +203,7 @@ void ReplayTotals::merge(const ReplayTotals& other) {
                            std::plus{});
   }
   has_cut_cells |= other.has_cut_cells;
+  has_cut_ends |= other.has_cut_ends;
   has_matched_metrics |= other.has_matched_metrics;
   readings += other.readings;
   cut_readings += other.cut_readings;

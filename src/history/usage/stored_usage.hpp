@@ -41,6 +41,8 @@ struct UsageRequest {
   std::vector<std::string> nodes;
   samples::Calendar calendar;
   unsigned threads = 1;
+  /// The period only surrounds the jobs of interest, so nothing is said of what its edges cut.
+  bool is_for_jobs = false;
 };
 
 /// The stored telemetry, cut at the edges of the table's jobs; nothing if the store has none there.
