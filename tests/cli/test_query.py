@@ -202,19 +202,21 @@ def test_sums_are_those_of_the_report(gputally, values, example, flags):
 @pytest.mark.parametrize("flags", [[], ["--since=2025-03-26"]])
 def test_a_store_has_the_rows_of_its_files(ask, example, views, flags):
     for view in views.keys() - {"inputs"}:
-        # A job's edge may cut a five-minute sum.
-        is_cut = view in {"job_use", "node_use", "findings"}
-        columns = [c for c in views[view] if not (is_cut and c.endswith(("_j", "_kwh")))]
-        sql = f"SELECT {', '.join(columns)} FROM {view} ORDER BY 1, 2, 3, 4, 5"
+        sql = f"SELECT * FROM {view} ORDER BY 1, 2, 3, 4, 5"
         from_files, from_store = (ask(sql, *inputs, *flags) for inputs in example)
         assert from_files, view
         assert from_store == same_rows(from_files), view
 
 
-def test_a_store_apportions_energy_and_says_so(gputally, example):
+def test_a_store_apportions_energy_and_says_so(gputally, example, tmp_path):
+    jobs, samples, *settings = files = example[0]
+    store = ["--store", tmp_path / "history.db", *settings]
+    # The samples are summed up before the jobs' edges are known.
+    for path in (samples, jobs):
+        gputally.run("import", path, *store)
     no_ones = "SELECT total(shared_gpu_energy_j) + total(unheld_gpu_energy_j) FROM node_use"
     sql = f"SELECT sum(gpu_energy_j) + ({no_ones}) AS j FROM job_use"
-    runs = [gputally.run("query", sql, *inputs, "--csv") for inputs in example]
+    runs = [gputally.run("query", sql, *inputs, "--csv") for inputs in (files, store)]
     assert ["apportioned" in each.stderr for each in runs] == [False, True]
     from_files, from_store = (float(each.stdout.split()[1]) for each in runs)
     # Only the two edges of the ledger's period can move the total.
