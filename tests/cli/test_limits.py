@@ -210,6 +210,8 @@ CONSTANTS = {
     "A summary of Jobstats, inflated": "base/limits.hpp kJobstatsBytes",
     "One scrape": "base/limits.hpp kLookAheadBytes",
     "One reply of `--prometheus`": "client/prometheus.cpp kReplyLimitBytes",
+    "An answer of `sinfo`, `scontrol` or `sacctmgr`": "launch/slurm/commands.cpp kMostAnswerBytes",
+    "A record from `sacct`": "launch/slurm/sacct.cpp kMostRecordBytes",
     "Captures in an export": "formats/profile/pytorch/pytorch_trace.cpp kMostExportedCaptures",
     "Spans open at once on a thread": "formats/profile/pytorch/trace_builder.cpp kDeepestOpenSpans",
     "What a script's variables expand to": "analysis/scripts/shell.cpp kMostExpandedBytes",

@@ -2,8 +2,10 @@
 
 import itertools
 import json
+import os
 import random
 import re
+import shlex
 import shutil
 import subprocess
 import time
@@ -241,8 +243,10 @@ def take_in(gputally, store):
 
     def run(slurm, *flags):
         slurm.change()
-        gputally.run("import", "--store", store, "--sacct", *flags, env=slurm.env)
-        return slurm.calls()[0]["starttime"]
+        done = gputally.run("import", "--store", store, "--sacct", *flags, "--json", env=slurm.env)
+        first = slurm.calls()[0]["starttime"]
+        assert json.loads(done.stdout)["import"]["sacct_from"] == first + "Z"
+        return first
 
     return run
 
@@ -308,6 +312,26 @@ def test_a_store_remembers_the_models_that_slurm_forgets(gputally, cluster, stor
         assert hours == {"a100": 8 * 48, "h100": 8 * 24}
 
 
+def test_a_quiet_night_is_covered_and_no_mistake(gputally, cluster, store, take_in):
+    slurm = cluster(jobs=[job(1, T0, T0 + HOUR)], event=[era(T0, None, "g1", 8)])
+    take_in(slurm, *THREE_DAYS)
+    take_in(slurm, "-E2025-10-29")
+    report = gputally.report("--store", store)
+    assert report["ledger"]["gpu_hours"]["unallocated"] == 8 * 96 - 1
+    assert notices(report) == {"capacity-from-slurm"}
+
+
+def test_each_cluster_resumes_by_itself(gputally, cluster, store, take_in):
+    jobs = [job(1, T0, T0 + HOUR), job(1, T0, T0 + 50 * HOUR, gpus=2, Cluster="hare")]
+    slurm = cluster(clusters=["fox", "hare"], jobs=jobs)
+    take_in(slurm, *THREE_DAYS)
+    take_in(slurm, "-Mhare", "-S2025-10-25", "-E2025-10-26")
+    assert take_in(slurm, "-Mfox,hare", "-E2025-10-28") == "2025-10-25T00:00:00"
+    for flags, gpus, gpu_hours in [([], 16, 101), (["-Mhare"], 8, 100)]:
+        hours = gputally.report("--store", store, *flags)["ledger"]["gpu_hours"]
+        assert (hours["capacity"], hours["unobserved"]) == (gpus * 72, gpu_hours)
+
+
 def test_a_failed_slice_imports_nothing(gputally, changing, store, take_in):
     take_in(changing, "-S2025-10-25", "-E2025-10-26")
     before = store.read_bytes()
@@ -321,12 +345,23 @@ def test_the_nightly_units_commands_work_from_the_first_night(gputally, cluster,
     unit = (ROOT / "deploy/systemd/gputally-import.service").read_text()
     unit = unit.replace("/usr/local/bin/gputally", str(gputally.binary))
     unit = unit.replace("/var/lib/gputally", str(tmp_path))
-    (tmp_path / "recordings").mkdir()
+    recordings = tmp_path / "recordings"
+    recordings.mkdir()
     now = int(time.time())
     env = gputally.env | cluster(jobs=[job(1, now - 2 * HOUR, now - HOUR)]).env
-    for command in re.findall(r"^ExecStart\w*=(.*)", unit, re.MULTILINE):
-        subprocess.run(command.split(), env=env, check=True)
-    assert gputally.report("--store", tmp_path / "history.db")["jobs"]["gpu_hours"] == 1
+
+    def night():
+        for command in re.findall(r"^ExecStart\w*=(.*)", unit, re.MULTILINE):
+            subprocess.run(shlex.split(command), env=env, check=True)
+        return gputally.report("--store", tmp_path / "history.db")
+
+    assert night()["jobs"]["gpu_hours"] == 1
+    gputally.run("watch", "--simulate=1", "--count=2", "--quiet", "--record", recordings)
+    (recording,) = recordings.iterdir()
+    os.utime(recording, (now - 4 * DAY,) * 2)
+    (recordings / "crashed.csv").write_bytes(bytes(4096))
+    assert night()["telemetry"]["samples"] >= 2
+    assert not recording.exists()
 
     if not shutil.which("systemd-analyze"):
         pytest.skip("checking the units needs systemd-analyze")

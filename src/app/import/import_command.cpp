@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -39,6 +40,20 @@ Document import_document(const std::string& path, history::KeptJobs kept, bool s
           .inputs = summarise_inputs(read, Names()),
           .notices = std::move(read.notices),
           .hint = ""};
+}
+
+void tell_of_sacct(Period window, const TimeZone& zone, Document& document) {
+  document.zone = zone;
+  document.answer.insert(
+      document.answer.begin(),
+      fmt::format("Asked Slurm about {}, from {} to {}.", readable_duration(window.length_s()),
+                  zone.iso(window.begin_s), zone.iso(window.end_s)));
+  for (const auto& [key, label, time_s] :
+       {std::tuple("import.sacct_from", "Asked Slurm from", window.begin_s),
+        std::tuple("import.sacct_until", "Asked Slurm until", window.end_s)}) {
+    document.sections.front().facts.push_back(
+        {.key = key, .label = label, .unit = Unit::kTime, .value = time_s});
+  }
 }
 
 }  // namespace
@@ -85,6 +100,7 @@ void run_import(const ImportRequest& request) {
   history::change_store(path, {.creates = true, .patience_s = request.patience_s}, keep_inputs);
   Document document = import_document(path, std::move(kept), simulated);
   tell_of_samples(samples, document);
+  if (live) tell_of_sacct(live->window, reading.zone.value_or(TimeZone{}), document);
   publish(document, request.output);
 }
 

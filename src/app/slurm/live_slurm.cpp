@@ -73,6 +73,11 @@ void LiveSlurm::describe(JobTable& table) const {
   const auto input = std::ranges::find(table.inputs, jobs.path(), &InputReport::path);
   if (input == table.inputs.end()) return;
   input->path = kSacctInputName;
+  // An empty export is a mistake in its flags, and an empty answer only a quiet time.
+  const auto index = static_cast<std::size_t>(input - table.inputs.begin());
+  std::erase_if(table.notices, [&](const Notice& notice) {
+    return notice.id == "no-rows" && notice.input == index;
+  });
   if (is_by_id) return;
   Extent& extent = input->extent;
   // Before the first job on record, the cluster may not have existed.
