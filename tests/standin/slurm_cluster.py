@@ -53,6 +53,7 @@ SlurmctldLogFile={folder}/slurmctld.log
 SlurmdLogFile={folder}/slurmd-%n.log
 Prolog={folder}/prolog.d/*
 Epilog={folder}/epilog.d/*
+PrologFlags=Alloc
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -62,7 +63,7 @@ KillWait=20
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 SlurmdParameters=config_overrides
 GresTypes=gpu
 {nodes}
@@ -183,8 +184,12 @@ class SlurmCluster:
     def wait_until(self, condition, patience_s=60):
         deadline = time.monotonic() + patience_s
         while not condition():
-            assert time.monotonic() < deadline, [p.read_text() for p in self.folder.glob("*.log")]
+            assert time.monotonic() < deadline, self.last_logs()
             time.sleep(0.2)
+
+    def last_logs(self):
+        logs = {path.name: path.read_text().splitlines() for path in self.folder.glob("*.log")}
+        return "\n".join(f"{name}: {line}" for name, lines in logs.items() for line in lines[-20:])
 
     def start(self, *command, env=None, **options):
         env = (env or os.environ) | self.env
