@@ -2,9 +2,19 @@
 
 #include <deque>
 
+#include "base/interruption.hpp"
 #include "ingest/read_jobs.hpp"
 
 namespace gputally {
+namespace {
+
+void check_outputs_of(const ReportRequest& request) {
+  check_outputs(request.output, request.cluster.paths);
+  check_outputs(request.output, {request.cluster.store});
+  for (const NamedExport& peer : request.peers) check_outputs(request.output, peer.paths);
+}
+
+}  // namespace
 
 Document report_document(const ReportRequest& request) {
   const Settings settings = load_settings(request.cluster.settings);
@@ -28,10 +38,16 @@ Document report_document(const ReportRequest& request) {
   return cluster_report(cluster.context(), options);
 }
 
+Document report_and_write(const ReportRequest& request) {
+  check_outputs_of(request);
+  Document document = report_document(request);
+  throw_if_interrupted();
+  write_outputs(document, request.output);
+  return document;
+}
+
 void run_report(const ReportRequest& request) {
-  check_outputs(request.output, request.cluster.paths);
-  check_outputs(request.output, {request.cluster.store});
-  for (const NamedExport& peer : request.peers) check_outputs(request.output, peer.paths);
+  check_outputs_of(request);
   publish(report_document(request), request.output);
 }
 

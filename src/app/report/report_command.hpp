@@ -27,6 +27,9 @@ struct ReportRequest {
 /// Prints nothing.
 Document report_document(const ReportRequest& request);
 
+/// That, and the files that the request asks for.
+Document report_and_write(const ReportRequest& request);
+
 /// `gputally report`.
 void run_report(const ReportRequest& request);
 

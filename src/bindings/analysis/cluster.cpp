@@ -9,7 +9,6 @@
 
 #include "analysis/rows/job_rows.hpp"
 #include "analysis/rows/use_rows.hpp"
-#include "base/interruption.hpp"
 #include "base/time.hpp"
 #include "bindings/analysis/analysis.hpp"
 #include "bindings/analysis/arrow_table.hpp"
@@ -46,15 +45,6 @@ ParsedRequest parsed_request(const std::vector<Word>& words,
     request.report.cluster.streams[name] = [borrowed] { return open_frame(borrowed); };
   }
   return request;
-}
-
-Document report_and_write(const ReportRequest& request) {
-  check_outputs(request.output, request.cluster.paths);
-  for (const NamedExport& peer : request.peers) check_outputs(request.output, peer.paths);
-  Document document = report_document(request);
-  throw_if_interrupted();
-  write_outputs(document, request.output);
-  return document;
 }
 
 /// `start_s` becomes the timestamp `start_time`, where the clock has dates.

@@ -15,6 +15,7 @@
 #include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,13 +58,28 @@ Dl_info object_holding(const void* address) {
 
 Dl_info this_object() { return object_holding(kOnGuard.data()); }
 
+/// The command that was installed with this library, or else whichever is on PATH.
+std::string command_beside_library() {
+  std::error_code error;
+  const auto library = std::filesystem::canonical(this_object().dli_fname, error);
+  const auto command = library.parent_path().parent_path() / "bin/gputally";
+  // Above a library's folder may lie one, such as /tmp, where anybody can make a `bin`.
+  struct stat ours{};
+  struct stat theirs{};
+  const bool is_ours = stat(library.c_str(), &ours) == 0 &&
+                       lstat(command.parent_path().c_str(), &theirs) == 0 &&
+                       theirs.st_uid == ours.st_uid && access(command.c_str(), X_OK) == 0;
+  return is_ours ? command.string() : "gputally";
+}
+
 Command guard_command() {
   if (!interpreter_command().program.empty()) return interpreter_command();
   // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel gives it
   const Dl_info program = object_holding(reinterpret_cast<const void*>(getauxval(AT_ENTRY)));
   // The host of a plug-in might run its own `main` again, so it is never started.
   const bool is_in_program = this_object().dli_fbase == program.dli_fbase;
-  return {.program = is_in_program ? "/proc/self/exe" : "gputally", .arguments = {kGuardName}};
+  return {.program = is_in_program ? "/proc/self/exe" : command_beside_library(),
+          .arguments = {kGuardName}};
 }
 
 std::vector<std::string> guard_environment(const std::filesystem::path& owner_file,
