@@ -33,11 +33,12 @@ SANITIZED_TESTS = $(patsubst %,tests/cli/test_%.py,ledger misleading_tables othe
 PYTEST_FLAGS ?= --numprocesses $(shell expr $(JOBS) + 1) --dist loadfile
 BENCHMARKS = $(addprefix bench-,jobs telemetry store store-telemetry query meter power daemon batch pipeline profile predict networks \
   scaling)
+WHEEL_PYTHON ?= $(BIN)/python
 AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
 .NOTPARALLEL:
 .PHONY: all demo test sanitize bench $(BENCHMARKS) lint format clean help environment \
-  test-environment cuda-environment variables stubs model
+  test-environment cuda-environment variables stubs model dist tarball wheel
 
 all: build/release/build.ninja ## Build gputally and gputallyd in build/bin, and the package for build/bin/python
 	$(BIN)/cmake --build build/release -j $(JOBS) --target gputally gputallyd _analysis _core _tuning
@@ -48,7 +49,20 @@ demo: all ## Report on a simulated cluster, into build/demo/report.html
 	build/bin/gputally report build/demo/jobs.txt build/demo/samples \
 	  --settings build/demo/gputally.toml --compare --html build/demo/report.html
 
-test: all test-environment cuda-environment $(AMDSMI_VERSIONS:%=build/amdsmi/%) ## Run the C++ and Python tests
+dist: tarball wheel ## Build the tarball and the wheel, in dist/
+
+tarball: build/release/build.ninja
+	$(BIN)/cmake --build build/release -j $(JOBS) --target gputally gputallyd library
+	scripts/tarball.sh
+
+# The sysroot and scripts/bundle.py make the tag true, and tests/install checks that it is.
+wheel: environment
+	rm -f dist/gputally-*.whl
+	python=$$($(WHEEL_PYTHON) -c 'import sys; print("cp%d%d" % sys.version_info[:2])') && \
+	  $(WHEEL_PYTHON) -m pip wheel --quiet --no-index --no-deps --wheel-dir dist \
+	  --config-settings wheel.tags=$$python-$$python-manylinux_2_28_$$(uname -m) .
+
+test: all dist test-environment cuda-environment $(AMDSMI_VERSIONS:%=build/amdsmi/%) ## Run the C++ and Python tests
 	$(call build_and_test,release)
 	@# These judge a second of a sensor's readings, which other tests' load would blur.
 	build/bin/python -m pytest tests/devices
@@ -128,7 +142,7 @@ model: all ## Fit the shipped model anew to ../shared/data/predict, after a chan
 	$(MAKE) all
 
 clean: ## Remove what was built, but keep the environments
-	rm -rf $(filter-out build/env build/test-env build/cuda-env build/micromamba,$(wildcard build/*)) web/node_modules
+	rm -rf $(filter-out build/env build/%-env build/micromamba,$(wildcard build/*)) web/node_modules
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile

@@ -8,6 +8,9 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 find_package(SQLite3 REQUIRED)
 find_package(httplib CONFIG REQUIRED COMPONENTS OpenSSL)
 
+# For the build's own scripts, whichever Python the package is for.
+find_program(ENVIRONMENT_PYTHON python3 REQUIRED)
+
 # utf8proc ships no CMake package.
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 

@@ -1,6 +1,5 @@
 # Compiles each target's sources in the batches that scripts/join_sources.py finds safe.
 option(GPUTALLY_JOIN "Compile sources in batches, which is several times as fast from cold" ON)
-find_program(JOINING_PYTHON python3 REQUIRED)
 
 function(gputally_join_sources directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
@@ -12,7 +11,7 @@ function(gputally_join_sources directory)
     if(count LESS 2)
       continue()
     endif()
-    execute_process(COMMAND ${JOINING_PYTHON} -IS ${PROJECT_SOURCE_DIR}/scripts/join_sources.py ${sources}
+    execute_process(COMMAND ${ENVIRONMENT_PYTHON} -IS ${PROJECT_SOURCE_DIR}/scripts/join_sources.py ${sources}
                     OUTPUT_VARIABLE lines OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
     string(REPLACE "\n" ";" lines "${lines}")
     foreach(line IN LISTS lines)

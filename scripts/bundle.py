@@ -20,6 +20,9 @@ UNWINDER = "libgcc_s.so.1"
 NEWEST_COMMON_GCC = 7
 # No binary names these: src/learn loads them, by their private names, when it needs them.
 LOADED_LATER = ["libxgboost.so.3"]
+# These count a thread's exceptions in flight, which a program may catch from our library. Two
+# counts would each be wrong.
+SHARED_WITH_HOST = {"__cxa_get_globals", "__cxa_get_globals_fast"}
 
 
 def run(tool: str, *arguments: str | Path) -> str:
@@ -49,16 +52,19 @@ def private_name(library: str) -> str:
     return library.replace(".so", f"-{PRIVATE}.so", 1)
 
 
-def copy_library(name: str, copy: Path) -> None:
-    run("strip", "--strip-unneeded", "-o", copy, ENVIRONMENT / "lib" / name)
-    # OpenSSL would look for its settings in the checkout, whose path may one day be another user's.
-    copy.write_bytes(
+def forget_toolchain(binary: Path) -> None:
+    """OpenSSL would look for its settings there, and the path may one day be another user's."""
+    binary.write_bytes(
         re.sub(
             re.escape(bytes(ENVIRONMENT)) + rb"[^\0]*",
             lambda path: os.devnull.encode().ljust(len(path[0]), b"\0"),
-            copy.read_bytes(),
+            binary.read_bytes(),
         )
     )
+
+
+def copy_library(name: str, copy: Path) -> None:
+    run("strip", "--strip-unneeded", "-o", copy, ENVIRONMENT / "lib" / name)
     run("patchelf", "--set-soname", copy.name, copy)
 
 
@@ -83,7 +89,7 @@ def bundle(binaries: list[Path], destination: Path, seen_from_binary: Path) -> N
         if (name := waiting.pop()) not in symbols:
             copy = destination / "lib" / private_name(name)
             copy_library(name, copy)
-            symbols[name] = symbols_of(copy)
+            symbols[name] = symbols_of(copy) - SHARED_WITH_HOST
             needs[copy] = libraries_of(copy)
             waiting += needs[copy]
 
@@ -91,6 +97,7 @@ def bundle(binaries: list[Path], destination: Path, seen_from_binary: Path) -> N
         has_unwinder = UNWINDER in libraries or path.name == private_name(UNWINDER)
         renamed = [each for name, each in symbols.items() if name != UNWINDER or has_unwinder]
         folder = seen_from_binary / "lib" if path in binaries else Path()
+        forget_toolchain(path)
         relink(path, libraries, set().union(*renamed), folder)
 
     # conda-forge's libstdc++ looks for the time zones here, from its own place.

@@ -132,3 +132,11 @@ def cuda_env():
 def nsys(cuda_env):
     """The real one. gputally takes it from `GPUTALLY_NSYS`."""
     return next(cuda_env.glob("nsight-compute*/host/target-linux-*/nsys"))
+
+
+@pytest.fixture(scope="session")
+def frameworks_python():
+    """The interpreter that has PyTorch, Transformers and Lightning."""
+    if not (ROOT / "build/test-env/environment.yml").exists():
+        pytest.skip("the frameworks are not installed; run make test-environment")
+    return ROOT / "build/test-env/bin/python"

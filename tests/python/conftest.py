@@ -4,11 +4,9 @@ import os
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = """
 import json, os, sys, threading, time, warnings
 import gputally
@@ -43,11 +41,3 @@ def in_new_process(tmp_path):
         return json.loads(done.stdout)
 
     return run
-
-
-@pytest.fixture(scope="session")
-def frameworks_python():
-    """The interpreter that has PyTorch, Transformers and Lightning."""
-    if not (ROOT / "build/test-env/environment.yml").exists():
-        pytest.skip("the frameworks are not installed; run make test-environment")
-    return ROOT / "build/test-env/bin/python"

@@ -1,16 +1,12 @@
-"""`pip install .`, under INSTALL_PYTHON; by default under ours, for which ccache has it all."""
+"""The wheel, in a new virtual environment. Set WHEEL_PYTHON as `make dist` had it."""
 
-import json
 import os
-import re
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from installed import ROOT, built, check_help_files, check_reports, output_of
 from standin.nvml import Gpu
 
-ROOT = Path(__file__).resolve().parents[2]
 MEASURE = """
 import time, gputally
 with gputally.Meter().window("step") as window:
@@ -22,18 +18,14 @@ except gputally.Error:
 """
 
 
-def output_of(*command, **env):
-    return subprocess.check_output(command, env=os.environ | env, cwd="/", text=True, timeout=3000)
-
-
 @pytest.fixture(scope="module")
 def venv(tmp_path_factory):
     """It is moved once it is installed, so that nothing in it can rest on its place."""
     folder = tmp_path_factory.mktemp("install")
-    python = os.environ.get("INSTALL_PYTHON", ROOT / "build/env/bin/python")
+    python = os.environ.get("WHEEL_PYTHON", ROOT / "build/env/bin/python")
     output_of(python, "-m", "venv", "--without-pip", folder / "first")
     pip = [sys.executable, "-m", "pip", "--python", folder / "first/bin/python"]
-    output_of(*pip, "install", "--no-index", ROOT, PATH=os.defpath)
+    output_of(*pip, "install", "--no-index", built("*.whl"), PATH=os.defpath)
     return (folder / "first").rename(folder / "moved")
 
 
@@ -59,25 +51,19 @@ with gputally.GpuLease(simulated_gpus=1) as lease:
 
 
 def test_the_command_reports(venv, tmp_path):
-    jobs = tmp_path / "jobs.txt"
-    # Oslo's clocks went forward that night, so the job ran for two hours.
-    jobs.write_text(
-        "JobID|User|State|AllocTRES|Submit|Start|End\n1|a|COMPLETED|gres/gpu=4|"
-        "2024-03-31T01:00:00|2024-03-31T01:00:00|2024-03-31T04:00:00\n"
-    )
-    report = output_of(venv / "bin/gputally", "report", jobs, "--timezone=Europe/Oslo", "--json")
-    assert json.loads(report)["jobs"]["gpu_hours"] == 8
+    check_reports([venv / "bin/gputally", "report", "--json"], tmp_path)
 
 
-def test_nothing_needs_the_checkout(venv):
-    binaries = [venv / "bin/gputally", venv / "bin/gputallyd", *venv.glob("lib/**/*.so*")]
-    toolchain = (ROOT / "build/env").resolve()
-    for binary in binaries:
-        assert bytes(toolchain / "ssl") not in binary.read_bytes(), binary
-        for library in re.findall(r"=> (\S+)", output_of("ldd", binary)):
-            is_system = re.match(r"lib(anl|c|dl|gcc_s|m|pthread|rt)\.so", Path(library).name)
-            assert library.startswith(("/lib", "/usr/lib") if is_system else str(venv)), binary
-    assert len(binaries) > 4
+def test_the_package_reports(venv, tmp_path):
+    code = """
+import json, sys, gputally
+print(json.dumps(gputally.report(sys.argv[1], timezone=sys.argv[3])))
+"""
+    check_reports([venv / "bin/python", "-c", code], tmp_path)
+
+
+def test_completions_and_man_pages_come_too(venv):
+    check_help_files(venv / "share")
 
 
 @pytest.mark.parametrize("order", ["torch, gputally", "gputally, torch"])
