@@ -199,6 +199,22 @@ def test_a_run_that_two_exports_truncate_is_one_attempt(gputally, save):
     assert totals(gputally.report(save(export(first)), save(export(second)))) == (1, 1, 5, 1)
 
 
+def test_a_resized_job_counts_at_each_size(gputally, save):
+    """As real 22.05 writes it: once the job has ended, its last record has the first's start."""
+    first = row(submit=at(9), start=10, hours=0.5, gpus=4, state="RESIZING")
+    running = row(submit=at(10.5), start=10.5, hours=1, state="RUNNING")
+    ended = row(submit=at(10.5), start=10, hours=3)
+    for exports in ([export(first, ended)], [export(first, running), export(first, ended)]):
+        report = gputally.report(*map(save, exports))
+        assert report["jobs"]["gpu_hours"] == 4 * 0.5 + 2.5
+        assert "implausible-cells" not in notices(report)
+
+
+def test_a_start_after_the_clocks_went_back_is_no_resize(gputally, save):
+    report = gputally.report(save(export(row(submit=at(2.75), start=2.25, hours=3))))
+    assert report["jobs"]["gpu_hours"] == 3
+
+
 def test_an_array_task_is_known_by_either_id(gputally, save):
     both = save(export(f"57|{row('50_7')}", header=f"JobIDRaw|{HEADER}"))
     raw = save(export(row("57"), header=HEADER.replace("JobID", "JobIDRaw")))

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import time
 
 import pytest
 from cli import reviewed_jobs as made_up
@@ -78,6 +79,24 @@ def test_a_real_array_is_reviewed_whole_and_by_a_tasks_raw_id(slurm, gputally):
     task = review_on(slurm, gputally, raw_ids[f"{array}_1"])
     assert (task["job"]["id"], task["job"]["exit_code"]) == (f"{array}_1", 1)
     assert {f"{array}_0", f"{array}_2"} <= {run["id"] for run in task["other_runs"]}
+
+
+def test_a_job_that_gave_a_node_back_counts_at_each_size(slurm, gputally, tmp_path):
+    job_id = slurm.submit("--partition=pair", "--nodes=2", "--gres=gpu:1", script="sleep 60")
+    slurm.wait_until(lambda: slurm.states("-j", job_id) == ["RUNNING"])
+    time.sleep(4)
+    slurm.run("scontrol", "update", "job", job_id, "NumNodes=1", cwd=tmp_path)
+    time.sleep(1)
+    slurm.run("scancel", job_id)
+
+    def records():
+        flags = ["-nDXP", "-j", job_id, "-o", "Start,End"]
+        return slurm.run("sacct", *flags, env={"SLURM_TIME_FORMAT": "%s"}).stdout
+
+    slurm.wait_until(lambda: len(re.findall(r"\d+", records())) == 4)
+    start, resized, _, end = map(int, re.findall(r"\d+", records()))
+    hours = review_on(slurm, gputally, job_id)["gpu"]["hours"]["allocated"]
+    assert hours * 3600 == pytest.approx(2 * (resized - start) + (end - resized))
 
 
 WASTEFUL = {"gib": 7, "held_gib": 2, "cpus": 16, "busy": 1.5}

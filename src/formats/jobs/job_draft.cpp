@@ -48,6 +48,20 @@ void resolve_repeated_hour(JobDraft& draft, JobBatch& batch) {
   end.s = (*chosen)[1];
 }
 
+/// Slurm closes a job's record when it is resized, and opens one that is submitted and eligible at
+/// that moment. When the job ends, 22.05 writes the first record's start into the last.
+void begin_at_resize(JobDraft& draft) {
+  const Maybe<> before_s = draft.submit.s - draft.start.s;
+  if (!(before_s > kSlack && draft.submit.s <= draft.end.s) || draft.was_allocated != true) return;
+  if (draft.eligible.s < draft.submit.s || draft.eligible.s > draft.submit.s) return;
+  // Clocks are put back between 23:00 and 04:00, which gives the same order.
+  const bool is_at_night = std::fmod(*draft.start.s + kHour, kDay) < 5 * kHour;
+  if (draft.start.is_local && is_at_night && before_s <= kHour) return;
+  if (is_near(draft.end.s - draft.start.s, draft.elapsed_s))
+    draft.elapsed_s = draft.end.s - draft.submit.s;
+  draft.start = draft.submit;
+}
+
 State state_of(const JobDraft& draft) {
   if (draft.state != State::kUnknown || draft.end.s || !draft.tells_end) return draft.state;
   if (draft.start.s) return State::kRunning;
@@ -197,6 +211,7 @@ void set_texts(const JobDraft& draft, std::string_view gpu_models, Job& job, Job
 
 bool add_job(JobDraft& draft, JobBatch& batch) {
   resolve_repeated_hour(draft, batch);
+  begin_at_resize(draft);
   if (draft.start.s && draft.end.s) drop_if_impossible(draft.elapsed_s, batch);
   drop_if_impossible(draft.wait_s, batch);
 
