@@ -9,7 +9,7 @@
 : "${GPUTALLY_MAIL:=mail}"
 # slurmdbd hears of the end a moment after slurmctld sends the mail.
 : "${GPUTALLY_MAIL_DELAY_S:=5}"
-PATH=$PATH:/usr/local/bin:/usr/bin:/bin
+PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin
 export PATH
 
 review() {
@@ -24,4 +24,6 @@ review() {
         printf '\nFor more: gputally job %s\n' "$id"
 }
 
-review "$@" | "$GPUTALLY_MAIL" "$@"
+# A job's name is its owner's text, and some mail programs take a line that begins with ~ for a
+# command.
+review "$@" | sed 's/^~/ ~/' | "$GPUTALLY_MAIL" "$@"

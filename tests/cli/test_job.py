@@ -14,6 +14,7 @@ from reviewed_jobs import (
     export,
     job,
     jobstats,
+    reason,
     review,
     samples,
     task,
@@ -161,6 +162,22 @@ def test_it_fits_one_screen_and_ends_with_lines_to_paste(gputally, save, shape):
     request = lines[next(i for i, line in enumerate(lines) if line.startswith("Next time")) + 1 :]
     assert len(request) >= 4
     assert all(line.lstrip().startswith("#") for line in request)
+
+
+def test_the_screen_names_the_flags_that_sbatch_refuses_beside_its_lines(gputally, save):
+    def heading(**options):
+        screen = gputally.run("job", 7, save(export(job(**options))), env=NO_SLURM).stdout
+        return next(line for line in screen.splitlines() if line.startswith("Next time"))
+
+    assert heading(cpus=64, busy=1).endswith("any --gpus*, --mem-per-* or --cpus-per-task")
+    assert heading(gpus=0).endswith("of any --mem-per-*")
+
+
+def test_a_job_that_was_cancelled_while_requeued_is_judged_by_what_ran(gputally, save):
+    again = waiting(start=NOON + 3 * HOUR, End=NOON + 4 * HOUR) | {"State": "CANCELLED"}
+    result = review(gputally, 7, save(export(job(State="REQUEUED"), again)))
+    assert {row["verdict"] for row in result["advice"]} == {"cannot tell"}
+    assert "held 10 GiB of 64 GiB" in reason(result, "memory")
 
 
 def test_the_short_form_has_a_request_only_if_it_should_change(gputally, save):

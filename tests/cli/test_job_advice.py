@@ -171,6 +171,79 @@ def test_cpus_that_are_kept_stay_within_what_a_node_had(ask):
     assert advice(result)["cpus"] == ("keep", "--cpus-per-gpu=21")
 
 
+def test_cpus_are_rounded_up_only_where_a_node_has_them(ask):
+    three_of_four = job(AdminComment=jobstats(90, 90, 90, 0))
+    assert advice(ask(three_of_four, settings=POOLS))["cpus"] == ("keep", "--cpus-per-gpu=3")
+    for settings in ("", POOLS.replace("= 12", "= 8")):
+        result = ask(three_of_four, settings=settings)
+        assert advice(result)["cpus"] == ("keep", "")
+        assert "8 in all" in reason(result, "cpus")
+
+
+def test_gpus_stay_that_a_program_may_count_past(ask):
+    result = ask(job(), seen=samples(UNUSED, UNUSED, BUSY, UNUSED))
+    assert advice(result)["gpus"] == ("cannot tell", "--gres=gpu:a100:4")
+    assert "take the first, and ask for 1" in reason(result, "gpus")
+
+
+@pytest.mark.parametrize(
+    ("size", "chosen"),
+    [
+        ("gpus_per_node = 2\ncpus_per_node = 8\nmemory_gib_per_node = 64", "a4000"),
+        ("gpus_per_node = 1", "a100"),
+        ("gpus_per_node = 2\ncpus_per_node = 7", "a100"),
+        ("gpus_per_node = 2\nmemory_gib_per_node = 63", "a100"),
+    ],
+)
+def test_a_smaller_models_nodes_must_hold_the_rest_of_the_request(ask, size, chosen):
+    light = job(gpus=2, held_gib=50, AdminComment=jobstats(8, 8, used_gib=6))
+    result = ask(light, settings=f'{POOLS}[[pool]]\nnodes = "s1"\nmodel = "a4000"\n{size}\n')
+    assert advice(result)["gpus"][1] == f"--gres=gpu:{chosen}:2"
+
+
+@pytest.mark.parametrize(
+    ("held_gib", "memory"),
+    [(10, ("lower", "--mem=30G")), (20, ("keep", "--mem=64G")), (40, ("raise", "--mem=120G"))],
+)
+def test_twice_the_workers_get_twice_the_memory(ask, held_gib, memory):
+    result = advice(ask(job(gpus=1, busy=7.9, held_gib=held_gib, AdminComment=jobstats(40))))
+    assert (result["cpus"], result["memory"]) == (("raise", "--cpus-per-gpu=16"), memory)
+
+
+def test_memory_for_each_node_comes_only_with_the_number_of_nodes(ask):
+    spread = ask(job(gpus=0, nodes=4))
+    assert advice(spread)["memory"] == ("lower", "")
+    assert "60 GiB in all" in reason(spread, "memory")
+    assert advice(ask(job(gpus=8, nodes=2, model="")))["memory"][1] == "--nodes=2 --mem=15G"
+
+
+def test_a_job_without_gpus_is_told_its_flag_for_one_task(ask):
+    result = ask(job(gpus=0, cpus=32, busy=2))
+    assert advice(result)["cpus"] == ("lower", "")
+    assert "--cpus-per-task=4;" in reason(result, "cpus")
+
+
+def test_a_resized_job_lowers_nothing(ask):
+    first = job(State="RESIZING", gpus=8, nodes=2, hours=1)
+    result = ask(first, job(Submit=NOON + HOUR, Eligible=NOON + HOUR))
+    assert result["gpu"]["hours"]["allocated"] == 8 + 4
+    assert {verdict for verdict, _ in advice(result).values()} == {"cannot tell"}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        waiting("7_[1-9]", raw="8"),
+        task(1, State="RUNNING", End=None, held_gib=None),
+        task(1, State="FAILED"),
+    ],
+    ids=["waits", "runs", "failed"],
+)
+def test_an_early_task_does_not_size_its_array(ask, other):
+    result = ask(task(0), other, about="7_0")
+    assert {verdict for verdict, _ in advice(result).values()} == {"cannot tell"}
+
+
 def test_each_node_keeps_what_the_busiest_used(ask):
     seen = [samples(BUSY, BUSY, UNUSED, UNUSED), samples(BUSY, UNUSED, UNUSED, UNUSED, node="g2")]
     result = ask(job(gpus=8, nodes=2), seen=seen)

@@ -17,6 +17,7 @@ from reviewed_jobs import (
     earlier,
     export,
     job,
+    jobstats,
     readings,
     reason,
     review,
@@ -108,6 +109,20 @@ def test_the_lines_keep_to_the_partitions_limit_and_spelling(gputally, slurm):
     at_the_most = review(gputally, 8, env=slurm.env)
     assert advice(at_the_most)["time"] == ("keep", "--time=1-12:00:00")
     assert "checkpoints" in reason(at_the_most, "time")
+
+
+@pytest.mark.parametrize(("max_wall", "limit"), [("1-06:00:00", "1-06:00:00"), ("", "1-12:00:00")])
+def test_the_time_keeps_to_the_limit_of_its_qos(gputally, slurm, max_wall, limit):
+    qos = [{"Name": "short", "MaxWall": "01:00:00"}, {"Name": "long", "MaxWall": max_wall}]
+    slurm.change(jobs=[job(State="TIMEOUT", hours=24, QOS="long")], qos=qos)
+    assert advice(review(gputally, 7, env=slurm.env))["time"] == ("raise", f"--time={limit}")
+
+
+@pytest.mark.parametrize(("small", "chosen"), [("8|65536", "a4000"), ("8|32000", "A100")])
+def test_a_smaller_model_is_sized_by_sinfo(gputally, slurm, small, chosen):
+    light = job(gpus=1, held_gib=50, AdminComment=jobstats(8, used_gib=6))
+    slurm.change(jobs=[light], nodes=[*NODES, f"1-12:00:00|{small}|gpu:a4000:1"])
+    assert advice(review(gputally, 7, env=slurm.env))["gpus"][1] == f"--gres=gpu:{chosen}:1"
 
 
 def test_the_store_brings_older_runs_and_stands_in_for_sacct(gputally, save, slurm, tmp_path):
@@ -260,3 +275,13 @@ def test_the_mail_goes_out_with_or_without_a_review(
     mail = subprocess.check_output([script, *words], env=gputally.env | slurm.env | env, text=True)
     assert mail.splitlines()[:3] == words
     assert ("#SBATCH --time=04:00:00" in mail) == has_review
+
+
+def test_no_line_of_the_mail_is_a_command_to_the_mail_program(save):
+    programs = {"GPUTALLY": "echo '~s text'", "GPUTALLY_MAIL": "cat"}
+    env = {"GPUTALLY_MAIL_DELAY_S": "0", "SLURM_JOB_ID": "7", "SLURM_JOB_MAIL_TYPE": "Ended"}
+    for name, line in programs.items():
+        env[name] = save(f"#!/bin/sh\n{line}\n", name)
+        env[name].chmod(0o755)
+    script = Path(__file__).parents[2] / "deploy/slurm/gputally-mail.sh"
+    assert subprocess.check_output([script], env=env, text=True).startswith(" ~s text\n")

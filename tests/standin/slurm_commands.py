@@ -155,6 +155,9 @@ def sacctmgr(cluster, flags):
         print("PrivateData            = none\n\nSlurmDBD configuration:")
         print(f"MaxQueryTimeRange      = {longest}\nPrivateData            = {cluster['private']}")
         print(*(f"{name:22} = {value}" for name, value in cluster["settings"].items()), sep="\n")
+    elif "qos" in flags:
+        named = [each for each in cluster.get("qos", []) if each["Name"] == flags["Names"]]
+        print_records(named, flags["format"].split(","), "|")
     elif "cluster" in flags:
         print(*cluster["clusters"], sep="\n")
     for kind in flags.keys() & {"event", "reservation"}:

@@ -10,14 +10,24 @@
 
 namespace gputally::review {
 
+/// Nodes of one size, with GPUs of one model.
+struct Offer {
+  /// As Slurm spells it.
+  std::string model;
+  /// Of each node.
+  Maybe<> gpus;
+  Maybe<> cpus;
+  Maybe<> memory_mib;
+  Maybe<> nodes;
+};
+
 /// What a job like this one could be given. Whatever is unknown is missing or empty.
 struct Room {
   Maybe<> longest_s;
   Maybe<> node_memory_mib;
   Maybe<> node_cpus;
-  /// As Slurm spells them.
-  std::vector<std::string> gpu_models;
-  /// Otherwise the models are the whole site's.
+  std::vector<Offer> offers;
+  /// Otherwise the offers are the whole site's.
   bool is_of_partition = false;
 };
 

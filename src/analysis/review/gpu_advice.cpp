@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <optional>
 
 #include <fmt/format.h>
@@ -32,8 +33,8 @@ bool is_gres_type(std::string_view model) {
 /// Accounting has it in lower case, which sbatch may refuse.
 std::string model_asked_for(const Grounds& grounds) {
   const std::string_view model = grounds.table.symbols[grounds.asked.job->gpu_models];
-  for (const std::string& offered : grounds.room.gpu_models) {
-    if (equals_ignoring_case(offered, model)) return offered;
+  for (const Offer& offer : grounds.room.offers) {
+    if (equals_ignoring_case(offer.model, model)) return offer.model;
   }
   return std::string(model);
 }
@@ -84,20 +85,30 @@ std::optional<LightLoad> load_of_all(const Grounds& grounds) {
   return most;
 }
 
+/// Smaller GPUs often sit in smaller nodes, for which sbatch would refuse the rest of the request.
+bool is_too_small(const Offer& offer, const Run& asked, double gpus) {
+  const double nodes = asked.nodes();
+  return offer.nodes < nodes || offer.gpus < gpus / nodes ||
+         offer.cpus < as_double(asked.job->cpus) / nodes || offer.memory_mib < asked.memory_mib();
+}
+
 void try_smaller_model(Advice& advice, Grounds& grounds, std::string& model) {
   const std::optional<LightLoad> load = load_of_all(grounds);
   if (!load) return;
   Maybe<> least_gib;
-  std::string_view smallest;
-  for (const std::string& offered : grounds.room.gpu_models) {
-    const Maybe<> gib = usable_gib_for(offered, *load, *advice.advised);
+  const Offer* smallest = nullptr;
+  for (const Offer& offer : grounds.room.offers) {
+    if (is_too_small(offer, grounds.asked, *advice.advised)) continue;
+    const Maybe<> gib = usable_gib_for(offer.model, *load, *advice.advised);
     if (!(gib <= load->memory_gib * kHalfOrSo) || !load->fits(*gib) || least_gib <= gib) continue;
     least_gib = gib;
-    smallest = offered;
+    smallest = &offer;
   }
   // So light a load leaves room for a GPU that is several times as slow.
-  if (!least_gib || !grounds.try_slowing(1)) return;
-  model = smallest;
+  if (smallest == nullptr || !grounds.try_slowing(1)) return;
+  model = smallest->model;
+  grounds.room.node_cpus = smallest->cpus;
+  grounds.room.node_memory_mib = smallest->memory_mib;
   advice.verdict = Verdict::kLower;
   advice.reason +=
       fmt::format(" It needed {} GiB at {} utilisation, which fits this model{}.",
@@ -134,6 +145,26 @@ void explain_unseen(Advice& advice, const Grounds& grounds, const Run& run) {
   }
 }
 
+/// How many it takes on a node to reach the last that worked, as a program does with `cuda:2`.
+Maybe<> gpus_up_to_last_at_work(const Run& run) {
+  // Then the GPUs that are shown need not be the ones that it had.
+  if (run.seen.basis == Basis::kApportioned) return {};
+  std::map<std::string_view, std::map<std::int64_t, bool>> has_worked_by_node;
+  for (const GpuSeen& gpu : run.seen.gpus) {
+    if (const auto index = parse_digits(gpu.index))
+      has_worked_by_node[gpu.node][*index] = gpu.has_worked;
+  }
+  Maybe<> most;
+  for (const auto& [node, gpus] : has_worked_by_node) {
+    double place = 0;
+    for (const auto& [index, has_worked] : gpus) {
+      ++place;
+      if (has_worked) most = greatest(most, place);
+    }
+  }
+  return most;
+}
+
 void judge_count(Advice& advice, const Grounds& grounds) {
   const double nodes = grounds.asked.nodes();
   const double asked = *advice.asked;
@@ -153,11 +184,20 @@ void judge_count(Advice& advice, const Grounds& grounds) {
   } else if (!grounds.doubt.empty()) {
     advice.verdict = Verdict::kCannotTell;
     advice.reason = fmt::format("{}, but {}.", never, grounds.doubt);
+  } else if (needed < asked &&
+             Grounds::most(grounds.deciding, gpus_up_to_last_at_work) > needed / nodes) {
+    advice.verdict = Verdict::kCannotTell;
+    advice.reason = fmt::format(
+        "{}, but the program may pick its GPUs by number. Have it take the first, and ask for "
+        "{:g}.",
+        never, needed);
   } else if (needed < asked) {
     advice.verdict = Verdict::kLower;
     advice.advised = needed;
-    advice.reason = fmt::format("No run was seen to use more than {:g} of {:g} GPUs{}.",
-                                needed / nodes, asked / nodes, nodes > 1 ? " on a node" : "");
+    advice.reason = fmt::format(
+        "No run was seen to use more than {:g} of {:g} GPUs{}. Change any number of GPUs or ranks "
+        "in the script too.",
+        needed / nodes, asked / nodes, nodes > 1 ? " on a node" : "");
   } else {
     advice.reason = never + ", but they held data, or another run or node used as many.";
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -23,8 +24,9 @@ std::string mishap_of(const Run& run) {
     case State::kPending:
     case State::kRunning:
     case State::kSuspended:
-    case State::kRequeued:
       return "has not ended";
+    case State::kRequeued:
+      return "was requeued";
     case State::kFailed:
       return "failed";
     case State::kCancelled:
@@ -48,6 +50,12 @@ std::string doubt_of(const Grounds& grounds) {
     name.front() = to_lower(name.front());
     if (const std::string mishap = mishap_of(*run); !mishap.empty()) return name + ' ' + mishap;
   }
+  // The lines are the whole array's, and the tasks that need least end first.
+  if (grounds.asked.has_incomplete_siblings) return "not all of its array's tasks have completed";
+  const auto was_resized = [&](const Run& run) {
+    return run.id == grounds.asked.id && run.job->state == State::kResized;
+  };
+  if (Grounds::first(grounds.all, was_resized) != nullptr) return "it was resized";
   const auto run_s = [](const Run& run) { return run.job->run_s; };
   if (!(Grounds::most(grounds.deciding, run_s) >= kShortestTellingS))
     return "a run of under 5 min shows too little";
@@ -59,11 +67,11 @@ std::string doubt_of(const Grounds& grounds) {
 }  // namespace
 
 Grounds::Grounds(const JobTable& job_table, std::span<const Run* const> own,
-                 std::span<const Run* const> others, const Room& its_room)
-    : table(job_table), room(its_room), asked(*own.back()) {
+                 std::span<const Run* const> others, Room its_room)
+    : table(job_table), room(std::move(its_room)), asked(*own.back()) {
   for (const Run* run : own) {
-    if (!deciding.empty() && deciding.back()->id == run->id) deciding.pop_back();
-    deciding.push_back(run);
+    if (deciding.empty() || deciding.back()->id != run->id) deciding.push_back(run);
+    if (run->job->started) deciding.back() = run;
     if (run->job->started) all.push_back(run);
   }
   if (all.empty() && !others.empty()) deciding = {others.front()};
@@ -109,7 +117,14 @@ Room room_in_pools(const Site& site, const JobTable& table, const Job& job) {
   for_each_host(table.symbols[job.nodes], [&](std::string_view node) { nodes.emplace(node); });
   Room room;
   for (const GpuPool& pool : site.pools) {
-    if (!pool.until_s && pool.gpus > 0) room.gpu_models.push_back(pool.model);
+    if (!pool.until_s && pool.gpus > 0) {
+      const Maybe<> count = pool.nodes.empty() ? Maybe<>{} : static_cast<double>(pool.nodes.size());
+      room.offers.push_back({.model = pool.model,
+                             .gpus = Maybe<>(pool.gpus) / count,
+                             .cpus = pool.cpus_per_node,
+                             .memory_mib = pool.memory_mib_per_node,
+                             .nodes = count});
+    }
     if (std::ranges::none_of(pool.nodes, [&](const auto& node) { return nodes.contains(node); }))
       continue;
     room.node_cpus = least(room.node_cpus, pool.cpus_per_node);
@@ -123,9 +138,8 @@ Request advise(const JobTable& table, std::span<const Run* const> own,
   Grounds grounds(table, own, others, room);
   const Advice gpus = advise_gpus(grounds);
   const Advice cpus = advise_cpus(grounds, gpus);
-  const bool has_less = gpus.advised < gpus.asked || cpus.advised < cpus.asked;
   Request request{.component = std::string(component_of(grounds.asked.id)),
-                  .advice = {advise_time(grounds), gpus, advise_memory(grounds, has_less), cpus}};
+                  .advice = {advise_time(grounds), gpus, advise_memory(grounds, gpus, cpus), cpus}};
   std::erase_if(request.advice, [](const Advice& advice) { return advice.reason.empty(); });
   return request;
 }

@@ -20,13 +20,15 @@ inline constexpr double kWorthLowering = 0.75;
 /// What the advice on each resource rests on.
 struct Grounds {
   Grounds(const JobTable& job_table, std::span<const Run* const> own,
-          std::span<const Run* const> others, const Room& its_room);
+          std::span<const Run* const> others, Room its_room);
 
   const JobTable& table;
-  const Room& room;
+  /// With the node sizes of the model that is advised so far.
+  Room room;
   /// The record whose request is judged.
   const Run& asked;
-  /// The last attempt of the job, or of each task. For one that has not started, its latest run's.
+  /// The last attempt that started, of the job or of each task. For a job that has never started,
+  /// its latest run's.
   std::vector<const Run*> deciding;
   /// Every attempt that started, the job's and the others'.
   std::vector<const Run*> all;
@@ -69,9 +71,7 @@ std::string memory_in_words(Maybe<> mib);
 /// In this order, since each may slow the job, for which the later ones must allow.
 Advice advise_gpus(Grounds& grounds);
 Advice advise_cpus(Grounds& grounds, const Advice& gpus);
-/// With `is_beside_less`, there are to be fewer GPUs or CPUs, by which memory may have been asked
-/// for.
-Advice advise_memory(const Grounds& grounds, bool is_beside_less);
+Advice advise_memory(const Grounds& grounds, const Advice& gpus, const Advice& cpus);
 Advice advise_time(const Grounds& grounds);
 
 }  // namespace gputally::review

@@ -82,7 +82,8 @@ void judge_out_of_memory(Advice& advice, const Grounds& grounds, const Run& run)
   }
 }
 
-void judge_peak(Advice& advice, const Grounds& grounds) {
+/// `growth` is how many times as many CPUs are advised. Each worker on them holds its own data.
+void judge_peak(Advice& advice, const Grounds& grounds, double growth) {
   const auto peak_of = [](const Run& run) { return run.host.node_memory_mib; };
   const double peak_mib = *Grounds::most(grounds.all, peak_of);
   const std::string held =
@@ -91,8 +92,8 @@ void judge_peak(Advice& advice, const Grounds& grounds) {
                   grounds.asked.nodes() > 1 ? " on a node" : "");
   const Maybe<> after_running_out_mib = Grounds::most(grounds.all, memory_that_ran_out_mib) * 2.0;
   const double margin = grounds.is_established() ? 1.25 : 1.5;
-  const double fitting_mib =
-      up_to_gib(*greatest(std::max(kLeastMemoryMib, peak_mib * margin), after_running_out_mib));
+  const double fitting_mib = up_to_gib(
+      *greatest(std::max(kLeastMemoryMib, peak_mib * growth * margin), after_running_out_mib));
   if (!grounds.doubt.empty()) {
     const auto was_killed = [](const Run& run) {
       return run.job->state == State::kFailed && run.host.exit_code == kKilled;
@@ -100,6 +101,9 @@ void judge_peak(Advice& advice, const Grounds& grounds) {
     advice.reason = fmt::format("{}, but {}.", held, grounds.doubt);
     if (Grounds::first(grounds.deciding, was_killed) != nullptr)
       advice.reason += " Exit code 137 often means that memory ran out between two samples.";
+  } else if (growth > 1 && peak_mib * growth >= advice.asked * kNearLimit) {
+    advice.reason = held + ", and more workers will hold more.";
+    raise_memory(advice, grounds, fitting_mib);
   } else if (fitting_mib > advice.asked * kWorthLowering ||
              fitting_mib > grounds.room.node_memory_mib) {
     advice.verdict = Verdict::kKeep;
@@ -109,9 +113,10 @@ void judge_peak(Advice& advice, const Grounds& grounds) {
   } else {
     advice.verdict = advice.asked ? Verdict::kLower : Verdict::kSet;
     advice.advised = fitting_mib;
-    advice.reason = after_running_out_mib >= peak_mib * margin
+    advice.reason = after_running_out_mib >= peak_mib * growth * margin
                         ? held + ". This is twice the request at which one ran out."
-                        : fmt::format("{}. This allows {:g} times that.", held, margin);
+                        : fmt::format("{}. This allows {:g} times that{}.", held, margin,
+                                      growth > 1 ? ", and more for the new workers" : "");
   }
 }
 
@@ -154,9 +159,42 @@ void judge_busy_cpus(Advice& advice, Grounds& grounds, double unit) {
   }
 }
 
+void write_memory_line(Advice& advice, const Run& asked, const Advice& gpus, bool is_beside_less) {
+  const double nodes = asked.nodes();
+  if (!advice.line.empty() || !advice.advised) return;
+  // Nodes may have had unequal parts of what was asked for.
+  if (nodes > 1 && !is_change(advice.verdict) && !is_beside_less) return;
+  // --mem is for each node, so it fails if Slurm packs the tasks on fewer.
+  if (nodes > 1 && !(gpus.advised >= 1.0 && std::fmod(*gpus.advised, nodes) == 0)) {
+    advice.reason += fmt::format(
+        " Its tasks may be spread otherwise next time, so ask for {} in all, in the way that you "
+        "did.",
+        memory_in_words(advice.advised * nodes));
+    return;
+  }
+  const std::int64_t mib = std::llround(std::ceil(*advice.advised));
+  advice.line =
+      fmt::format("#SBATCH {}--mem={}",
+                  nodes > 1 && gpus.line.empty() ? fmt::format("--nodes={:g} ", nodes) : "",
+                  mib % 1024 == 0 ? fmt::format("{}G", mib / 1024) : fmt::format("{}M", mib));
+}
+
+void write_cpus_per_gpu(Advice& advice, const Grounds& grounds, double gpus) {
+  const double fewer = std::floor(*advice.advised / gpus);
+  const double each = fewer * gpus >= advice.advised * kNearLimit ? fewer : fewer + 1;
+  // They may be all that a node has, and one more would be refused.
+  if (each > fewer && !(each * gpus <= grounds.room.node_cpus * grounds.asked.nodes())) {
+    advice.reason += fmt::format(" See that it still gets {:g} in all.", *advice.advised);
+    return;
+  }
+  advice.advised = each * gpus;
+  advice.line = fmt::format("#SBATCH --cpus-per-gpu={:g}", each);
+  advice.reason += " This does not set $SLURM_CPUS_PER_TASK.";
+}
+
 }  // namespace
 
-Advice advise_memory(const Grounds& grounds, bool is_beside_less) {
+Advice advise_memory(const Grounds& grounds, const Advice& gpus, const Advice& cpus) {
   const Maybe<> asked_mib = grounds.asked.memory_mib();
   Advice advice{
       .resource = "memory", .unit = "mib_per_node", .asked = asked_mib, .advised = asked_mib};
@@ -168,15 +206,11 @@ Advice advise_memory(const Grounds& grounds, bool is_beside_less) {
   } else if (unseen != nullptr) {
     explain_no_steps(advice, grounds, *unseen, "peak memory");
   } else {
-    judge_peak(advice, grounds);
+    judge_peak(advice, grounds, cpus.verdict == Verdict::kRaise ? *cpus.advised / *cpus.asked : 1);
   }
-  // Nodes may have had unequal parts of what was asked for.
-  const bool is_sayable = is_change(advice.verdict) || is_beside_less || grounds.asked.nodes() == 1;
-  if (advice.line.empty() && advice.advised && is_sayable) {
-    const std::int64_t mib = std::llround(std::ceil(*advice.advised));
-    advice.line = mib % 1024 == 0 ? fmt::format("#SBATCH --mem={}G", mib / 1024)
-                                  : fmt::format("#SBATCH --mem={}M", mib);
-  }
+  // Memory may have been asked for by the GPU or by the CPU.
+  write_memory_line(advice, grounds.asked, gpus,
+                    gpus.advised < gpus.asked || cpus.advised < cpus.asked);
   return advice;
 }
 
@@ -195,12 +229,10 @@ Advice advise_cpus(Grounds& grounds, const Advice& gpus) {
   }
   // CPUs that were asked for by the GPU would shrink with the GPUs.
   if (is_by_gpu && (is_change(advice.verdict) || gpus.advised < gpus.asked)) {
-    // Many CPUs may be all that a node has, and one more would be refused.
-    const double fewer = std::floor(*advice.advised / unit);
-    const double each =
-        fewer * unit >= advice.advised * kNearLimit ? fewer : std::ceil(*advice.advised / unit);
-    advice.advised = each * unit;
-    advice.line = fmt::format("#SBATCH --cpus-per-gpu={:g}", each);
+    write_cpus_per_gpu(advice, grounds, unit);
+  } else if (is_change(advice.verdict)) {
+    advice.reason += fmt::format(" For one task that is --cpus-per-task={:g}; several share them.",
+                                 *advice.advised);
   }
   return advice;
 }

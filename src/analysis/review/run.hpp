@@ -78,6 +78,8 @@ struct Run {
   bool are_neighbours_known = true;
   /// Whether its node had samples that could be of other jobs as well.
   bool is_among_others = false;
+  /// As in `Subject`.
+  bool has_incomplete_siblings = false;
   /// The most that any source suggests for one node, even one that was set aside.
   double gpus_at_work = 0;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -115,14 +116,18 @@ Subject find_subject(const JobTable& table, std::string_view id, std::string_vie
     const std::string_view own = table.id_of(*job);
     return std::tuple(own.size(), own, job->start_s.or_else(job->end_s).value_or(kNeverS));
   });
+  std::map<std::string_view, State> last_states;
   for (const Job* job : kin) {
     const std::string_view own = table.id_of(*job);
     if (subject.id == family || own == subject.id || holds_task(own, subject.id)) {
       subject.jobs.push_back(job);
-    } else if (job->started && component_of(own).empty()) {
-      subject.siblings.push_back(job);
+    } else if (component_of(own).empty()) {
+      if (job->started) subject.siblings.push_back(job);
+      last_states[own] = job->state;
     }
   }
+  subject.has_incomplete_siblings = std::ranges::any_of(
+      last_states, [](const auto& last) { return last.second != State::kCompleted; });
   return subject;
 }
 

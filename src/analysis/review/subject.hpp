@@ -28,6 +28,8 @@ struct Subject {
   std::vector<const Job*> jobs;
   /// The other tasks of its array, if it is one task.
   std::vector<const Job*> siblings;
+  /// Whether any of those, or any that has not started, is yet to complete or did not.
+  bool has_incomplete_siblings = false;
   /// Whether older jobs had the same id, as after Slurm's counter has wrapped.
   bool has_namesakes = false;
 

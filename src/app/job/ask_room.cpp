@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include "app/job/sources.hpp"
 #include "base/text.hpp"
@@ -21,14 +22,33 @@ Maybe<> node_size_in(std::string_view cell) {
   return size > 1 ? static_cast<double>(*size) : Maybe<>{};
 }
 
-/// The types in `gpu:A100:4(S:0-1,3),shard:8`, in their own letter case.
-std::vector<std::string> gpu_types_in(std::string_view gres) {
-  std::vector<std::string> types;
-  for (std::string_view entry : split(gres, ',')) {
+/// One for each type in a `gres` such as `gpu:A100:4(S:0-1,3),shard:8`.
+std::vector<Offer> offers_of(Record& node) {
+  std::vector<Offer> offers;
+  for (std::string_view entry : split(node["gres"], ',')) {
     const std::vector<std::string_view> parts = split(take_until(entry, '('), ':');
-    if (parts.size() >= 3 && parts[0] == "gpu") types.emplace_back(parts[1]);
+    if (parts.size() < 3 || parts[0] != "gpu") continue;
+    const auto gpus = parse_digits(parts.back());
+    offers.push_back({.model = std::string(parts[1]),
+                      .gpus = gpus ? static_cast<double>(*gpus) : Maybe<>{},
+                      .cpus = node_size_in(node["cpus"]),
+                      .memory_mib = node_size_in(node["memory"]),
+                      .nodes = 1.0});
   }
-  return types;
+  return offers;
+}
+
+void add_offer(Room& room, const Offer& offer) {
+  const auto kind_of = [](const Offer& each) {
+    return std::tuple(std::string_view(each.model), each.gpus.value_or(0), each.cpus.value_or(0),
+                      each.memory_mib.value_or(0));
+  };
+  const auto same = std::ranges::find(room.offers, kind_of(offer), kind_of);
+  if (same == room.offers.end()) {
+    room.offers.push_back(offer);
+  } else {
+    same->nodes = same->nodes + offer.nodes;
+  }
 }
 
 void add_nodes(Room& room, const JobTable& table, const Job& job, std::string_view cluster) {
@@ -41,9 +61,9 @@ void add_nodes(Room& room, const JobTable& table, const Job& job, std::string_vi
     room.is_of_partition = true;
     room.longest_s = least(room.longest_s, limit_s_in(node["time"]));
     bool has_its_gpus = !job.uses_gpus() || (model.empty() && contains(node["gres"], "gpu"));
-    for (const std::string& type : gpu_types_in(node["gres"])) {
-      has_its_gpus |= equals_ignoring_case(type, model);
-      if (std::ranges::count(room.gpu_models, type) == 0) room.gpu_models.push_back(type);
+    for (const Offer& offer : offers_of(node)) {
+      has_its_gpus |= equals_ignoring_case(offer.model, model);
+      add_offer(room, offer);
     }
     if (!has_its_gpus) continue;
     room.node_cpus = greatest(room.node_cpus, node_size_in(node["cpus"]));

@@ -142,7 +142,10 @@ void run_job_review(const JobRequest& request) {
   review.id = subject.id;
   review.runs = review::runs_of(subject.jobs, table, records.hosts);
   review.others = review::runs_of(others, table, records.hosts);
-  for (Run& run : review.runs) run.are_neighbours_known = records.knows_neighbours;
+  for (Run& run : review.runs) {
+    run.are_neighbours_known = records.knows_neighbours;
+    run.has_incomplete_siblings = subject.has_incomplete_siblings;
+  }
   for (Run& run : review.others) run.are_neighbours_known = records.knows_all_neighbours;
   if (labelled) {
     observe_labelled(sources, site, table, *labelled, pointers_to(review.runs));

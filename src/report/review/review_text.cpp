@@ -47,10 +47,30 @@ void write_advice(Screen& screen, const Advice& advice, int line_width,
   }
 }
 
+/// The other ways to ask for what the lines ask for. sbatch refuses a script that has both.
+std::vector<std::string> rivals_of(const Review& review) {
+  std::vector<std::string> rivals;
+  for (const auto& [flag, rival] : {std::pair("--gres=", "--gpus*"),
+                                    {"--mem=", "--mem-per-*"},
+                                    {"--cpus-per-gpu=", "--cpus-per-task"}}) {
+    const auto has_flag = [&wanted = flag](const Advice& advice) {
+      return contains(advice.line, wanted);
+    };
+    if (std::ranges::any_of(review.requests, [&](const Request& request) {
+          return std::ranges::any_of(request.advice, has_flag);
+        }))
+      rivals.emplace_back(rival);
+  }
+  return rivals;
+}
+
 /// Lines that stay as they were are shown too: fewer GPUs or CPUs could otherwise mean less memory.
 std::string request_text(const Review& review, Terminal terminal) {
   Screen screen(terminal);
-  screen.wrap("Next time, in place of the script's own lines for these", 0, Style::kBold);
+  const std::vector<std::string> rivals = rivals_of(review);
+  screen.wrap(fmt::format("Next time, in place of the script's own lines{}",
+                          rivals.empty() ? "" : " and of any " + in_words(rivals, "or")),
+              0, Style::kBold);
   int line_width = display_width("# memory");
   for (const Request& request : review.requests) {
     for (const Advice& advice : request.advice)
