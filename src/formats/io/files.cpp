@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "formats/io/decompress.hpp"
 #include "formats/io/open_bytes.hpp"
+#include "formats/io/plain_text.hpp"
 #include "formats/io/recode.hpp"
 
 namespace gputally {
@@ -35,18 +36,27 @@ class File : public ByteSource {
   }
   ~File() override { close(descriptor_); }
 
+  void confine(std::uint64_t begin, std::uint64_t end) {
+    if (lseek(descriptor_, static_cast<off_t>(begin), SEEK_SET) < 0)
+      throw InputError(fmt::format("cannot seek: {}", last_error()), kRemedy);
+    bytes_left_ = end - begin;
+  }
+
   std::size_t read(std::span<char> buffer) override {
+    buffer = buffer.first(std::min<std::uint64_t>(buffer.size(), bytes_left_));
     ssize_t count = 0;
     while ((count = ::read(descriptor_, buffer.data(), buffer.size())) < 0) {
       if (errno != EINTR) throw InputError(fmt::format("cannot read: {}", last_error()), kRemedy);
     }
-    on_read_(count);
+    bytes_left_ -= count;
+    if (on_read_) on_read_(count);
     return count;
   }
 
  private:
   int descriptor_;
   OnRead on_read_;
+  std::uint64_t bytes_left_ = UINT64_MAX;
 };
 
 class Stream : public ByteSource {
@@ -128,6 +138,12 @@ std::vector<InputFile> list_files(const std::vector<std::string>& paths, const S
 
 Input open_bytes(const std::string& path, OnRead on_read) {
   return Input(std::make_unique<File>(path, std::move(on_read)));
+}
+
+Input open_range(const std::string& path, std::uint64_t begin, std::uint64_t end, OnRead on_read) {
+  auto file = std::make_unique<File>(path, std::move(on_read));
+  file->confine(begin, end);
+  return Input(std::move(file));
 }
 
 Input open_bytes(const InputFile& file, Progress& progress) {

@@ -78,7 +78,7 @@ RowPlacer::RowPlacer(const SampleTableSpec& spec, std::string_view above)
 bool RowPlacer::is_needed(const SampleTableSpec& spec) {
   const bool may_repeat_hour = spec.columns[kTime] && spec.options.zone &&
                                (!spec.stamps.is_numeric || spec.stamps.scale.is_spreadsheet_days);
-  return spec.has_date_lines || spec.ticks.gpus > 1 || may_repeat_hour;
+  return needs_all_rows(spec) || may_repeat_hour;
 }
 
 RowPlaces RowPlacer::place(const Chunk& chunk) {

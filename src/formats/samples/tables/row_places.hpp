@@ -37,6 +37,11 @@ class RowPlacer {
   static bool is_needed(const SampleTableSpec& spec);
   /// For each chunk, in order.
   RowPlaces place(const Chunk& chunk);
+  /// Whether it has more to follow than the hour that repeats.
+  static bool needs_all_rows(const SampleTableSpec& spec) {
+    return spec.has_date_lines || spec.ticks.gpus > 1;
+  }
+  [[nodiscard]] bool is_in_repeated_hour() const { return !repeated_hour_.is_far_from({}); }
 
  private:
   struct Tick {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -201,11 +202,39 @@ struct OpenTable {
   std::shared_ptr<const SampleTableSpec> spec;
   Input input;
   std::optional<RowPlacer> placer;
+  bool ends_at_cut = false;
 
   bool read_chunk(std::size_t bytes, Chunk& chunk) {
-    if (!read_table_chunk(input, spec->shape, bytes, chunk)) return false;
+    if (!read_table_chunk(input, spec->shape, bytes, chunk)) {
+      if (ends_at_cut && placer && placer->is_in_repeated_hour()) throw BadCut();
+      return false;
+    }
     if (placer) chunk.context = placer->place(chunk);
     return true;
+  }
+
+  /// Where a chunk would end, which is never inside a record.
+  [[nodiscard]] std::optional<SampleCut> find_cut(std::span<const PlainText> texts,
+                                                  double share) const {
+    constexpr std::size_t kProbeBytes = 1024;
+    const PlainText& text = texts.front();
+    const std::uint64_t begin =
+        text.line_after(text.offset_at(share, spec->shape.header.bytes_before));
+    OpenTable probe{.spec = spec, .input = text.open(begin, text.bytes())};
+    if (placer) probe.placer.emplace(*spec, "");
+    Chunk chunk;
+    probe.read_chunk(kProbeBytes, chunk);
+    const std::uint64_t cut = begin + chunk.text().size();
+    if (cut == text.bytes() || (probe.placer && probe.placer->is_in_repeated_hour()))
+      return std::nullopt;
+    return SampleCut{.offsets = {cut}};
+  }
+
+  void confine(std::span<const PlainText> texts, const SampleRange& range, const OnRead& on_read) {
+    const PlainText& text = texts.front();
+    input = text.open(range.begin ? range.begin->offsets.front() : spec->shape.header.bytes_before,
+                      range.end ? range.end->offsets.front() : text.bytes(), on_read);
+    ends_at_cut = range.end.has_value();
   }
 };
 
@@ -234,17 +263,23 @@ SampleReader open_row_table(SampleSource source, const ReadOptions& options, Par
   const auto table =
       std::make_shared<OpenTable>(OpenTable{.spec = spec, .input = std::move(input)});
   if (RowPlacer::is_needed(*spec)) table->placer.emplace(*spec, above);
-  return {.files = {{.format = format,
-                     .columns = column_uses(*spec),
-                     .notices = std::move(found->notices),
-                     .lines_before = spec->shape.header.lines_before}},
-          .clock = spec->stamps.clock,
-          .read_chunk = [table](std::size_t bytes,
-                                Chunk& chunk) { return table->read_chunk(bytes, chunk); },
-          .make_parser = [spec, path]() -> ParseSamples {
-            return [spec, parser = std::make_shared<RowSamples>(*spec, path)](
-                       const Chunk& chunk, SampleBatch& batch) { parser->parse(chunk, batch); };
-          }};
+  SampleReader reader{
+      .files = {{.format = format,
+                 .columns = column_uses(*spec),
+                 .notices = std::move(found->notices),
+                 .lines_before = spec->shape.header.lines_before}},
+      .clock = spec->stamps.clock,
+      .read_chunk = [table](std::size_t bytes,
+                            Chunk& chunk) { return table->read_chunk(bytes, chunk); },
+      .make_parser = [spec, path]() -> ParseSamples {
+        return [spec, parser = std::make_shared<RowSamples>(*spec, path)](
+                   const Chunk& chunk, SampleBatch& batch) { parser->parse(chunk, batch); };
+      }};
+  if (spec->has_times() && !RowPlacer::needs_all_rows(*spec)) {
+    reader.find_cut = std::bind_front(&OpenTable::find_cut, table);
+    reader.confine = std::bind_front(&OpenTable::confine, table);
+  }
+  return reader;
 }
 
 const SampleFormat kRowTables{

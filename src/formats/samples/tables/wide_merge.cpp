@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <numeric>
 #include <utility>
 
 #include <fmt/format.h>
@@ -78,11 +79,15 @@ void WideMerge::advance(std::size_t file, Chunk& chunk, WideRows& rows) {
   try {
     while (!cursor.time_ms && chunk.text().size() < kMostBytes) {
       cursor.line = peek_line(cursor.input, cursor.longest_line + kFrontBytes);
-      if (cursor.line.empty()) return;
+      if (cursor.line.empty()) {
+        if (end_ms_ && !cursor.repeated_hour.is_far_from({})) throw BadCut();
+        return;
+      }
       cursor.longest_line = std::max(cursor.longest_line, cursor.line.size());
       const std::string cell = time_cell_of(cursor.line, cursor.file);
       if (const auto stamp = cursor.stamps.read(cell, 0)) {
         cursor.time_ms = cursor.repeated_hour.resolve("", *stamp);
+        if (end_ms_ && cursor.time_ms >= end_ms_) throw BadCut();
         continue;
       }
       if (folded(cell) == folded(time_name)) check_same_header(cursor.line, cursor.file);
@@ -126,6 +131,58 @@ bool WideMerge::add_row(Chunk& chunk, WideRows& rows) {
   }
   rows.times_ms.push_back(*earliest_ms);
   return true;
+}
+
+std::optional<Stamp> WideMerge::stamp_after(std::size_t file, const PlainText& text,
+                                            std::uint64_t offset) {
+  Cursor& cursor = cursors_[file];
+  Input input = text.open(text.line_after(offset), text.bytes());
+  for (std::string_view line; !(line = peek_line(input, kFrontBytes)).empty();) {
+    if (const auto stamp = cursor.stamps.read(time_cell_of(line, cursor.file), 0)) return stamp;
+    input.skip(line.size());
+  }
+  return std::nullopt;
+}
+
+std::optional<SampleCut> WideMerge::find_cut(std::span<const PlainText> texts, double share) {
+  // The newline above the first row. A header of addresses may have been taken for that row.
+  const auto top_of = [&](std::size_t file) -> std::uint64_t {
+    return std::max<std::size_t>(1, cursors_[file].file.shape.header.bytes_before) - 1;
+  };
+  const std::size_t largest =
+      std::ranges::max_element(texts, {}, &PlainText::bytes) - texts.begin();
+  const auto at =
+      stamp_after(largest, texts[largest], texts[largest].offset_at(share, top_of(largest)));
+  if (!at || at->repeat_ms != 0) return std::nullopt;
+
+  SampleCut cut{.time_ms = at->ms};
+  for (std::size_t file = 0; file < texts.size(); ++file) {
+    // Even in unsorted rows this ends at one that is not too early. Reading checks those above.
+    std::uint64_t low = top_of(file);
+    for (std::uint64_t high = texts[file].bytes(); low < high;) {
+      const std::uint64_t middle = std::midpoint(low, high);
+      const auto stamp = stamp_after(file, texts[file], middle);
+      if (stamp && stamp->ms < at->ms) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    cut.offsets.push_back(texts[file].line_after(low));
+  }
+  return cut;
+}
+
+void WideMerge::confine(std::span<const PlainText> texts, const SampleRange& range,
+                        const OnRead& on_read) {
+  for (std::size_t file = 0; file < cursors_.size(); ++file) {
+    Cursor& cursor = cursors_[file];
+    cursor.input = texts[file].open(
+        range.begin ? range.begin->offsets[file] : cursor.file.shape.header.bytes_before,
+        range.end ? range.end->offsets[file] : texts[file].bytes(), on_read);
+    if (range.begin) cursor.line_number = range.lines_before[file];
+  }
+  if (range.end) end_ms_ = range.end->time_ms;
 }
 
 bool WideMerge::read_chunk(std::size_t bytes, Chunk& chunk) {

@@ -36,6 +36,10 @@ class WideMerge {
 
   bool read_chunk(std::size_t bytes, Chunk& chunk);
 
+  /// At one time in all the files. These two are as in `SampleReader`.
+  std::optional<SampleCut> find_cut(std::span<const PlainText> texts, double share);
+  void confine(std::span<const PlainText> texts, const SampleRange& range, const OnRead& on_read);
+
  private:
   struct Cursor {
     const WideFile& file;
@@ -49,6 +53,8 @@ class WideMerge {
     std::int64_t line_number = 0;
   };
 
+  /// Of the first line with a time after the one that holds `offset`.
+  std::optional<Stamp> stamp_after(std::size_t file, const PlainText& text, std::uint64_t offset);
   /// Moves to the next line with a time, if there is one before the chunk is full.
   void advance(std::size_t file, Chunk& chunk, WideRows& rows);
   void take_line(std::size_t file, std::optional<std::size_t> row, Chunk& chunk, WideRows& rows);
@@ -56,6 +62,8 @@ class WideMerge {
 
   std::vector<Cursor> cursors_;
   std::size_t most_rows_;
+  /// The time of the cut at which the inputs end.
+  std::optional<std::int64_t> end_ms_;
 };
 
 }  // namespace gputally

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <utility>
@@ -239,7 +240,9 @@ SampleReader open_wide_tables(std::vector<SampleSource> sources, const ReadOptio
       .make_parser = [layout, &options, path]() -> ParseSamples {
         return [layout, parser = std::make_shared<WideSamples>(*layout, options, path)](
                    const Chunk& chunk, SampleBatch& batch) { parser->parse(chunk, batch); };
-      }};
+      },
+      .find_cut = std::bind_front(&WideMerge::find_cut, merge),
+      .confine = std::bind_front(&WideMerge::confine, merge)};
   for (std::size_t file = 0; file < layout->files.size(); ++file)
     reader.files.push_back(
         describe(layout->files[file], layout->cells_of_file[file].columns.size()));
