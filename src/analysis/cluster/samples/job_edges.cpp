@@ -45,7 +45,7 @@ std::string without_domain(const std::string& name) {
 
 std::int64_t to_ms(double seconds) { return std::llround(seconds * 1000); }
 
-JobEdges::JobEdges(const JobTable& table, const Site& site) : table_(table) {
+JobEdges::JobEdges(const JobTable& table, const Site& site) : table_(&table) {
   add_jobs();
   for (const GpuPool& pool : site.pools) {
     for (const std::string& name : pool.nodes) {
@@ -53,6 +53,25 @@ JobEdges::JobEdges(const JobTable& table, const Site& site) : table_(table) {
       if (!pool.model.empty()) node.model = pool.model;
     }
   }
+  index_nodes();
+}
+
+JobEdges::JobEdges(Extract extract) : id_edges_(std::move(extract.id_edges)) {
+  for (Node& node : extract.nodes) {
+    std::string key = lower(node.name);
+    nodes_.emplace(std::move(key), std::move(node));
+  }
+  index_nodes();
+}
+
+JobEdges::Extract JobEdges::extract() {
+  index_ids();
+  Extract extract{.id_edges = id_edges_};
+  for (const auto& [name, node] : nodes_) extract.nodes.push_back(node);
+  return extract;
+}
+
+void JobEdges::index_nodes() {
   for (auto& [name, node] : nodes_) {
     put_in_order(node.edges);
     const auto [entry, is_new] = by_short_name_.emplace(without_domain(name), &node);
@@ -68,17 +87,17 @@ JobEdges::Node& JobEdges::node_named(std::string_view name) {
 
 void JobEdges::add_jobs() {
   BySymbol<std::vector<Node*>> nodes_of_list;
-  for (const Job& job : table_.jobs) {
+  for (const Job& job : table_->jobs) {
     if (!has_edges(job) || job.nodes == kNoSymbol) continue;
     std::vector<Node*>& nodes = nodes_of_list[job.nodes];
     if (nodes.empty()) {
-      for_each_host(table_.symbols[job.nodes],
+      for_each_host(table_->symbols[job.nodes],
                     [&](std::string_view name) { nodes.push_back(&node_named(name)); });
       check_nodes_in_jobs(nodes_.size());
     }
     for (Node* node : nodes) {
       add_edges(job, node->edges);
-      note_model(*node, table_.symbols[job.gpu_models]);
+      note_model(*node, table_->symbols[job.gpu_models]);
     }
   }
 }
@@ -109,20 +128,30 @@ const JobEdges::Node* JobEdges::node_of_file(std::string_view path) const {
   return nodes_.size() == 1 ? &nodes_.begin()->second : nullptr;
 }
 
-Edges JobEdges::edges_of_job(std::string_view id) {
-  if (jobs_by_id_.empty()) {
-    for (const Job& job : table_.jobs) {
-      if (!has_edges(job)) continue;
-      jobs_by_id_.emplace_back(hash_text(table_.id_of(job)), &job);
-      if (job.raw_id != 0) jobs_by_id_.emplace_back(hash_text(std::to_string(job.raw_id)), &job);
-    }
-    std::ranges::sort(jobs_by_id_);
+void JobEdges::index_ids() {
+  const JobTable* table = std::exchange(table_, nullptr);
+  if (table == nullptr) return;
+  Edges edges;
+  for (const Job& job : table->jobs) {
+    if (!has_edges(job)) continue;
+    edges.clear();
+    add_edges(job, edges);
+    const auto add_as = [&](std::uint64_t hash) {
+      for (const std::int64_t edge_ms : edges) id_edges_.emplace_back(hash, edge_ms);
+    };
+    const std::string raw_id = std::to_string(job.raw_id);
+    add_as(hash_text(table->id_of(job)));
+    if (job.raw_id != 0 && raw_id != table->id_of(job)) add_as(hash_text(raw_id));
   }
+  std::ranges::sort(id_edges_);
+}
+
+Edges JobEdges::edges_of_job(std::string_view id) {
+  index_ids();
   // A chance match of hashes would only add an edge, which changes no result.
   Edges edges;
-  const auto hash_of = [](const auto& entry) { return entry.first; };
-  for (const auto& [hash, job] : std::ranges::equal_range(jobs_by_id_, hash_text(id), {}, hash_of))
-    add_edges(*job, edges);
+  for (const IdEdge& edge : std::ranges::equal_range(id_edges_, hash_text(id), {}, &IdEdge::first))
+    edges.push_back(edge.second);
   put_in_order(edges);
   return edges;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "base/symbols.hpp"
@@ -33,7 +34,18 @@ class JobEdges {
     Edges edges;
   };
 
+  /// The hash of a GPU job's id or raw id, and one of its edges.
+  using IdEdge = std::pair<std::uint64_t, std::int64_t>;
+
+  /// All that it knows, for a process that has no jobs.
+  struct Extract {
+    std::vector<Node> nodes;
+    std::vector<IdEdge> id_edges;
+  };
+
   JobEdges(const JobTable& table, const Site& site);
+  explicit JobEdges(Extract extract);
+  [[nodiscard]] Extract extract();
 
   /// Ignores letter case, a port and, failing a better match, a domain. Null if there is none such.
   [[nodiscard]] const Node* find_node(std::string_view name) const;
@@ -45,12 +57,15 @@ class JobEdges {
  private:
   Node& node_named(std::string_view name);
   void add_jobs();
+  void index_nodes();
+  void index_ids();
 
-  const JobTable& table_;
+  /// Null once its ids are indexed.
+  const JobTable* table_ = nullptr;
   std::unordered_map<std::string, Node> nodes_;
   std::unordered_map<std::string, const Node*> by_short_name_;
-  /// Built when first needed: the GPU jobs, sorted by the hash of their id and of their raw id.
-  std::vector<std::pair<std::uint64_t, const Job*>> jobs_by_id_;
+  /// Built when first needed, and sorted.
+  std::vector<IdEdge> id_edges_;
 };
 
 }  // namespace gputally::samples

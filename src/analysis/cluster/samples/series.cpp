@@ -173,8 +173,7 @@ void Series::append(Series later, SeriesContext& context) {
   if (context.device.has_times) bridge(later, context);
   for (std::size_t i = 0; i < later.pieces_.size(); ++i)
     pieces_[joint + i].usage.append(later.pieces_[i].usage);
-  for (const auto trace : {&Series::util_, &Series::power_, &Series::counter_, &Series::xid_})
-    extend(this->*trace, later.*trace);
+  for (const auto trace : kTraces) extend(this->*trace, later.*trace);
 }
 
 void Series::bridge(const Series& later, SeriesContext& context) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "analysis/cluster/samples/calendar.hpp"
@@ -32,6 +34,7 @@ struct Piece {
     sampled_from_ms = std::min(sampled_from_ms, from_ms);
     sampled_to_ms = std::max(sampled_to_ms, to_ms);
   }
+  friend bool operator==(const Piece&, const Piece&) = default;
 };
 
 /// What a device's series share: the rules that they follow and the totals that they add to.
@@ -66,6 +69,8 @@ struct Trace {
     std::int64_t value = 0;
     Activity activity = Activity::kUnknown;
     bool is_fresh_start = false;
+
+    friend bool operator==(const Reading&, const Reading&) = default;
   };
 
   std::optional<Reading> first;
@@ -73,6 +78,8 @@ struct Trace {
   /// A longer step is a gap. 0 while no usual step is known.
   std::int64_t longest_step_ms = 0;
   std::int64_t gaps = 0;
+
+  friend bool operator==(const Trace&, const Trace&) = default;
 };
 
 /// The energy from one reading of power until a time up to the next. Parts of the step are
@@ -121,8 +128,15 @@ class Series {
   void note_xid(const Trace::Reading& reading, SeriesContext& context);
   [[nodiscard]] std::span<Piece> pieces() { return pieces_; }
 
+  /// For sending it to another process.
+  auto members() {
+    return std::tie(pieces_, step_ms_, util_, power_, counter_, xid_, last_effort_);
+  }
+  friend bool operator==(const Series&, const Series&) = default;
+
  private:
   class Adder;
+  friend class Relay;
 
   void bridge(const Series& later, SeriesContext& context);
   void meter(const Trace::Reading& from, const Trace::Reading& to, SeriesContext& context);
@@ -139,6 +153,9 @@ class Series {
   Trace xid_;
   /// SM activity or, without that, power: what tells a stall.
   std::optional<Trace::Reading> last_effort_;
+
+  static constexpr std::array kTraces{&Series::util_, &Series::power_, &Series::counter_,
+                                      &Series::xid_};
 };
 
 }  // namespace gputally::samples

@@ -6,34 +6,38 @@
 #include "analysis/cluster/samples/steps.hpp"
 
 namespace gputally::samples {
-namespace {
 
-/// Series shorter than this, on average, would take memory by the sample and tell no usual step.
-constexpr std::int64_t kRowsInSeries = 32;
-/// A few short series may come first by chance.
-constexpr std::size_t kSeriesToJudge = 64;
-
-}  // namespace
+/// Whether they are of another job or file than the last sample.
+bool Track::are_newcomers(const Rows& rows) const {
+  return !window_.empty() && (rows.owner != window_.owners().back().owner || rows.input != input_);
+}
 
 /// Whether another job or file begins after a pause, into which a series yet to come may fit.
 bool Track::may_leave_room(const Rows& rows) const {
+  if (!are_newcomers(rows)) return false;
   const auto times_ms = window_.times_ms();
-  if (window_.empty() || (rows.owner == window_.owners().back().owner && rows.input == input_))
-    return false;
   if (open_.empty() && std::ssize(times_ms) < kRowsInSeries) return false;
   const std::int64_t step_ms = open_.empty() ? pace_of(times_ms).usual_step_ms : open_.step_ms();
   return rows.times_ms[0] - times_ms.back() > kStepsInGap * step_ms;
 }
 
 bool Track::is_in_splinters() const {
-  return has_gone_back_ && rows_ < kRowsInSeries * std::ssize(ended_);
+  return tally_.has_gone_back && tally_.rows < kRowsInSeries * std::ssize(ended_);
+}
+
+/// Judges newcomers by their first sample, so that where a chunk ends changes nothing.
+void Track::admit(Rows& rows) {
+  if (!are_newcomers(rows)) return;
+  while (rows.count > 0 && rows.skips_empty_rows && rows.is_empty(0)) rows = rows.after(1);
+  if (rows.count > 0 && may_leave_room(rows)) end_series();
 }
 
 void Track::add(Rows rows) {
-  if (rows.count > 0 && may_leave_room(rows)) end_series();
+  admit(rows);
+  if (rows.count == 0) return;
   input_ = rows.input;
-  if (rows_ == 0 && window_.empty()) context_.first_input = input_;
-  while (!has_given_up_) {
+  if (tally_.rows == 0 && window_.empty()) context_.first_input = input_;
+  while (!tally_.has_given_up) {
     rows = rows.after(window_.append(rows));
     if (rows.count == 0) return;
     if (window_.empty()) continue;
@@ -41,8 +45,9 @@ void Track::add(Rows rows) {
     if (step_ms == 0) {
       window_.complete_last(rows, repeats_);
       rows = rows.after(1);
+      admit(rows);
     } else if (step_ms < 0) {
-      has_gone_back_ = true;
+      tally_.has_gone_back = true;
       end_series();
     } else if (window_.size() == Window::kRows) {
       add_window();
@@ -51,7 +56,7 @@ void Track::add(Rows rows) {
 }
 
 void Track::add_window() {
-  rows_ += static_cast<std::int64_t>(window_.size());
+  tally_.rows += static_cast<std::int64_t>(window_.size());
   open_.add(window_, context_);
   window_.clear();
 }
@@ -61,7 +66,9 @@ void Track::end_series() {
   if (open_.empty()) return;
   open_.shrink();
   ended_.push_back(std::exchange(open_, {}));
-  has_given_up_ = ended_.size() >= kSeriesToJudge && is_in_splinters();
+  tally_.least_spare_rows =
+      std::min(tally_.least_spare_rows, tally_.rows - (kRowsInSeries * std::ssize(ended_)));
+  tally_.has_given_up = ended_.size() >= kSeriesToJudge && is_in_splinters();
 }
 
 std::vector<TimeRange> Track::tangles() {

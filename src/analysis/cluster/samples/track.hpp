@@ -8,16 +8,32 @@
 
 namespace gputally::samples {
 
+/// Series shorter than this, on average, would take memory by the sample and tell no usual step.
+inline constexpr std::int64_t kRowsInSeries = 32;
+/// A few short series may come first by chance.
+inline constexpr std::size_t kSeriesToJudge = 64;
+
 /// From `first_ms` to `last_ms`, both included.
 struct TimeRange {
   std::int64_t first_ms = INT64_MIN;
   std::int64_t last_ms = INT64_MAX;
+
+  friend bool operator==(const TimeRange&, const TimeRange&) = default;
 };
 
 /// All the samples of one device. They may come in many series, in any order, as a trace that is
 /// kept by job has them. Only where series overlap must the rows be sorted first.
 class Track {
  public:
+  /// What tells whether the rows are in too much disorder to go on.
+  struct Tally {
+    std::int64_t rows = 0;
+    /// Beyond `kRowsInSeries` for each series, when one ended; never above 0.
+    std::int64_t least_spare_rows = 0;
+    bool has_gone_back = false;
+    bool has_given_up = false;
+  };
+
   explicit Track(SeriesContext context) : context_(context) {}
 
   void add(Rows rows);
@@ -33,8 +49,12 @@ class Track {
   SeriesContext& context() { return context_; }
 
  private:
+  friend class Relay;
+
+  [[nodiscard]] bool are_newcomers(const Rows& rows) const;
   [[nodiscard]] bool may_leave_room(const Rows& rows) const;
   [[nodiscard]] bool is_in_splinters() const;
+  void admit(Rows& rows);
   void add_window();
 
   SeriesContext context_;
@@ -42,10 +62,8 @@ class Track {
   Series open_;
   std::vector<Series> ended_;
   Repeats repeats_;
-  std::int64_t rows_ = 0;
+  Tally tally_;
   std::size_t input_ = 0;
-  bool has_gone_back_ = false;
-  bool has_given_up_ = false;
 };
 
 }  // namespace gputally::samples

@@ -19,23 +19,23 @@ GPUTALLY_VECTORISED std::size_t count_rising(std::span<const std::int64_t> times
   return std::ranges::adjacent_find(times_ms, std::greater_equal{}) - times_ms.begin() + 1;
 }
 
-bool is_empty(const Rows& rows, std::size_t row) {
-  for (std::size_t k = 0; k < rows.metrics.size(); ++k) {
-    if (rows.value(row, k) >= 0) return false;
-  }
-  return true;
-}
-
 /// The first row from `row` on that has no reading, or else `end`.
 std::size_t find_empty(const Rows& rows, std::size_t row, std::size_t end) {
   for (std::size_t k = 0; k < rows.metrics.size() && rows.row_stride == 1; ++k) {
     if (!has_missing({rows.values + (k * rows.metric_stride) + row, end - row})) return end;
   }
-  while (row < end && !is_empty(rows, row)) ++row;
+  while (row < end && !rows.is_empty(row)) ++row;
   return row;
 }
 
 }  // namespace
+
+bool Rows::is_empty(std::size_t row) const {
+  for (std::size_t k = 0; k < metrics.size(); ++k) {
+    if (value(row, k) >= 0) return false;
+  }
+  return true;
+}
 
 Rows Rows::first(std::size_t rows) const {
   Rows part = *this;
@@ -85,7 +85,7 @@ std::size_t Window::append(const Rows& rows) {
     const std::size_t end = rows.skips_empty_rows ? find_empty(rows, row, count) : count;
     copy(rows, row, end);
     row = end;
-    while (row < count && is_empty(rows, row)) ++row;
+    while (row < count && rows.is_empty(row)) ++row;
   }
   if (size_ > first) set_owner(first, rows.owner);
   return count;

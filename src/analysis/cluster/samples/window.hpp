@@ -28,6 +28,7 @@ struct Rows {
   [[nodiscard]] Fixed value(std::size_t row, std::size_t k) const {
     return values[(row * row_stride) + (k * metric_stride)];
   }
+  [[nodiscard]] bool is_empty(std::size_t row) const;
   [[nodiscard]] Rows first(std::size_t rows) const;
   [[nodiscard]] Rows after(std::size_t rows) const;
 };
