@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from gputally import _analysis
+from gputally._cluster.crew import shared_out
 from gputally._cluster.inputs import Inputs
 from gputally._cluster.options import JobOptions, ReportOptions, as_words, refuse_unknown
 from gputally._errors import Error
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def report(*inputs: object, **options: Unpack[ReportOptions]) -> Report:
+def report(*inputs: object, dask: object = None, **options: Unpack[ReportOptions]) -> Report:
     """Says where a cluster's GPU-hours went, who waited and what failed.
 
     Each input is a path or a data frame of jobs or telemetry, and each keyword a flag of
@@ -25,20 +26,24 @@ def report(*inputs: object, **options: Unpack[ReportOptions]) -> Report:
     report = gputally.report("jobs.txt", samples, gpus=64, since="2025-03-01")
     report["jobs"]["gpu_hours"]
     report.tables["usage.by_user"].to_pandas()
+
+    With a client as `dask`, its workers read the telemetry, to the same result.
     """
     refuse_unknown("report", options, ReportOptions)
-    result = Report(_analysis.report(_request(inputs, options)))
+    with shared_out(_request(inputs, options), dask) as request:
+        result = Report(_analysis.report(request))
     warn_about_inputs(result)
     return result
 
 
-def read_jobs(*inputs: object, **options: Unpack[JobOptions]) -> Table:
+def read_jobs(*inputs: object, dask: object = None, **options: Unpack[JobOptions]) -> Table:
     """A row for each attempt that `report` would count, with or without GPUs.
 
     Where the inputs tell how the GPUs were used, it has columns for that too.
     """
     refuse_unknown("read_jobs", options, JobOptions)
-    columns, document = _analysis.read_jobs(_request(inputs, options))
+    with shared_out(_request(inputs, options), dask) as request:
+        columns, document = _analysis.read_jobs(request)
     warn_about_inputs(Report(document))
     return Table(columns)
 

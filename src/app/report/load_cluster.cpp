@@ -93,7 +93,8 @@ std::optional<Telemetry> telemetry_of(const ClusterRequest& request, const Setti
                               .site = site,
                               .window_on = window_on,
                               .ingest = {.threads = request.threads},
-                              .cut = request.cut};
+                              .cut = request.cut,
+                              .crew = request.crew.get()};
   std::optional<Telemetry> telemetry;
   if (database && history::usage_clock(*database)) {
     telemetry = stored_telemetry(*database, inputs, samples, site, table);

@@ -13,6 +13,8 @@
 
 namespace gputally {
 
+class Crew;
+
 /// Where a cluster's jobs and telemetry come from, and which of them count.
 struct ClusterRequest {
   std::vector<std::string> paths;
@@ -34,6 +36,8 @@ struct ClusterRequest {
   Maybe<> price_per_gpu_hour;
   bool anonymise = false;
   unsigned threads = 1;
+  /// Other processes that share the reading of samples; may be null.
+  std::shared_ptr<Crew> crew;
   samples::Calendar::Cut cut = samples::Calendar::Cut::kMonths;
 };
 

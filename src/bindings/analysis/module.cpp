@@ -145,6 +145,7 @@ NB_MODULE(_analysis, module) {
   gputally::bindings::bind_table(module);
   gputally::bindings::bind_document(module);
   gputally::bindings::bind_cluster(module);
+  gputally::bindings::bind_crew(module);
   gputally::bindings::bind_profile(module);
   gputally::bindings::bind_predictions(module);
   gputally::bindings::bind_learning(module);

@@ -37,9 +37,23 @@ void DeviceRegistry::move_apart(std::uint32_t device, OwnerId owner, std::size_t
   moved_[{device, owner}] = neighbour->second;
 }
 
-std::uint32_t DeviceRegistry::device_for(std::uint32_t device, OwnerId owner) const {
-  const auto moved = moved_.find({device, owner});
-  return moved == moved_.end() ? device : moved->second;
+Route DeviceRegistry::route_of(const SeriesLabels& labels, const SampleOrigin& origin) {
+  const OwnerId owner = owner_of(labels);
+  const auto [known, is_new] = by_input_and_names_.try_emplace(
+      {origin.input,
+       fmt::format("{:d}{:d}{:d}{}\n{}\n{}\n{}", labels.is_node, origin.has_times, origin.is_dated,
+                   labels.node, labels.gpu, labels.uuid, labels.model)});
+  if (is_new) known->second = device_of(labels, origin);
+  const auto moved = moved_.find({known->second, owner});
+  const Route route{.device = moved == moved_.end() ? known->second : moved->second,
+                    .owner = owner};
+  if (watcher) watcher(labels, origin, route);
+  return route;
+}
+
+void DeviceRegistry::close_inputs_before(std::size_t input) {
+  by_input_and_names_.erase(by_input_and_names_.begin(),
+                            by_input_and_names_.lower_bound({input, ""}));
 }
 
 std::uint32_t DeviceRegistry::device_of(SeriesLabels labels, const SampleOrigin& origin) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
@@ -24,6 +25,12 @@ struct SampleOrigin {
   bool is_dated = true;
 };
 
+/// Where the rows of a series go.
+struct Route {
+  std::uint32_t device = 0;
+  OwnerId owner = kNoOwner;
+};
+
 /// Gives each device and owner one number, by whichever of its names a file uses.
 class DeviceRegistry {
  public:
@@ -31,16 +38,28 @@ class DeviceRegistry {
 
   std::uint32_t device_of(SeriesLabels labels, const SampleOrigin& origin);
   OwnerId owner_of(const SeriesLabels& labels);
+  /// Within one input, the same names lead to the same device, however often they are asked for.
+  Route route_of(const SeriesLabels& labels, const SampleOrigin& origin);
+  /// They are read no further, or anew.
+  void close_inputs_before(std::size_t input);
+
+  /// If set, it is told of each route.
+  std::function<void(const SeriesLabels&, const SampleOrigin&, Route)> watcher;
 
   /// From now on, that owner's samples of the device are of another GPU beside it, the `rank`-th.
   void move_apart(std::uint32_t device, OwnerId owner, std::size_t rank);
   [[nodiscard]] std::int64_t moved_owners() const { return std::ssize(moved_); }
-  [[nodiscard]] std::uint32_t device_for(std::uint32_t device, OwnerId owner) const;
 
   /// Only their names and clocks are set.
   [[nodiscard]] const std::deque<Device>& devices() const { return devices_; }
   [[nodiscard]] const std::vector<Owner>& owners() const { return owners_; }
   [[nodiscard]] const std::vector<samples::Edges>& owner_edges() const { return owner_edges_; }
+
+  /// For sending it to another process, between two passes.
+  auto members() {
+    return std::tie(other_nodes_, moved_, devices_, by_uuid_, by_place_, owners_, owner_edges_,
+                    owner_ids_);
+  }
 
  private:
   /// Samples on different clocks cannot go into one track, even if they are of one GPU.
@@ -53,6 +72,7 @@ class DeviceRegistry {
   std::map<std::string, std::string> other_nodes_;
   std::map<std::pair<std::uint32_t, std::size_t>, std::uint32_t> neighbours_;
   std::map<std::pair<std::uint32_t, OwnerId>, std::uint32_t> moved_;
+  std::map<std::pair<std::size_t, std::string>, std::uint32_t> by_input_and_names_;
   std::deque<Device> devices_;
   std::map<std::pair<Kind, std::string>, std::uint32_t> by_uuid_;
   std::map<std::tuple<Kind, std::string, std::string>, std::uint32_t> by_place_;

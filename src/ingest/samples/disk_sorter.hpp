@@ -36,6 +36,8 @@ class DiskSorter {
   explicit DiskSorter(std::size_t run_length) : run_length_(run_length) {}
 
   void add(const LooseReading& reading);
+  /// Whether there are so many that some are on disk.
+  [[nodiscard]] bool has_spilled() const { return file_.has_value(); }
   /// Call once, after the last `add`.
   void drain(const std::function<void(const LooseReading&)>& visit);
 

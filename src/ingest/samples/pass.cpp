@@ -31,7 +31,7 @@ Pass::Lane::Lane(Pass& pass, std::uint32_t id)
              .thresholds = pass.rules_.thresholds,
              .calendar = pass.rules_.calendar,
              .listener = pass.rules_.listener}) {
-  if (id < pass.known_.size()) tangles = std::move(pass.known_[id]);
+  if (id < pass.known_.size()) tangles = pass.known_[id];
   if (const auto* node = pass.jobs_.find_node(device.node))
     track.context().node_edges = &node->edges;
   if (const GpuSpec* spec = find_gpu_spec(device.model))
@@ -72,9 +72,17 @@ std::size_t Pass::region_of(const Lane& lane, std::int64_t time_ms) {
          (tangle != lane.tangles.end() && tangle->first_ms <= time_ms ? 1 : 0);
 }
 
-void Pass::add_in_region(Lane& lane, std::size_t region, const Rows& rows) {
+void Pass::add_in_region(Lane& lane, std::size_t region, Rows rows) {
+  if (lane.relay && lane.relay->is_running_up()) {
+    rows = lane.relay->run_up(rows, region);
+    lane.region = region;
+  }
   if (std::exchange(lane.region, region) != region) lane.track.end_series();
   lane.track.add(rows);
+}
+
+bool Pass::doubts_index_of(const Device& device) const {
+  return rules_.doubts_indices && device.uuid.empty() && !device.is_node;
 }
 
 void Pass::add(std::uint32_t device, Rows rows) {
@@ -85,19 +93,19 @@ void Pass::add(std::uint32_t device, Rows rows) {
     lanes_[device + 1].track.prefetch(rows.count);
   }
   if (rows.times_ms == nullptr) give_times(lane, rows);
-  if (rules_.doubts_indices && lane.device.uuid.empty() && !lane.device.is_node) {
+  if (doubts_index_of(lane.device)) {
     lane.tenancy.add(rows);
     // Each turn would take a stretch, and this pass is void anyway.
-    has_left_out_rows_ |= lane.tenancy.is_interleaved();
-    if (lane.tenancy.is_interleaved()) return;
+    has_left_out_rows_ |= lane.tenancy.is_turn_interleaved();
+    if (lane.tenancy.is_turn_interleaved()) return;
   }
-  if (lane.tangles.empty()) {
+  if (lane.tangles.empty() && !lane.relay) {
     lane.track.add(rows);
     return;
   }
   while (rows.count > 0) {
     const std::size_t region = region_of(lane, rows.times_ms[0]);
-    std::size_t count = 1;
+    std::size_t count = lane.tangles.empty() ? rows.count : 1;
     while (count < rows.count && region_of(lane, rows.times_ms[count]) == region) ++count;
     if (region % 2 == 0) {
       add_in_region(lane, region, rows.first(count));

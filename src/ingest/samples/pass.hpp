@@ -2,9 +2,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <vector>
 
-#include "analysis/cluster/samples/track.hpp"
+#include "analysis/cluster/samples/relay.hpp"
 #include "ingest/samples/device_registry.hpp"
 #include "ingest/samples/disk_sorter.hpp"
 #include "ingest/samples/tenancy.hpp"
@@ -33,6 +34,22 @@ struct SampleRules {
 /// within them on disk, and takes the rest as they come.
 class Pass {
  public:
+  /// What is kept of one device.
+  struct Lane {
+    Device device;
+    samples::Track track;
+    Tenancy tenancy;
+    std::vector<samples::TimeRange> tangles;
+    /// Set where this process reads only a share of the input.
+    std::unique_ptr<samples::Relay> relay;
+    /// Odd inside a tangle and even between two. No series may run from one region to another.
+    std::size_t region = 0;
+    std::int64_t next_untimed_ms = 0;
+    std::size_t untimed_input = 0;
+
+    Lane(Pass& pass, std::uint32_t id);
+  };
+
   Pass(const DeviceRegistry& registry, const samples::JobEdges& jobs, const SampleRules& rules,
        Tangles known);
 
@@ -52,24 +69,18 @@ class Pass {
   [[nodiscard]] std::int64_t devices_in_bursts() const { return devices_in_bursts_; }
   Telemetry& telemetry() { return telemetry_; }
 
- private:
-  struct Lane {
-    Device device;
-    samples::Track track;
-    Tenancy tenancy;
-    std::vector<samples::TimeRange> tangles;
-    /// Odd inside a tangle and even between two. No series may run from one region to another.
-    std::size_t region = 0;
-    std::int64_t next_untimed_ms = 0;
-    std::size_t untimed_input = 0;
-
-    Lane(Pass& pass, std::uint32_t id);
-  };
-
+  // With these, a pass can hand in its sums, or take over another's.
   Lane& lane_of(std::uint32_t device);
+  std::deque<Lane>& lanes() { return lanes_; }
+  DiskSorter& sorter() { return sorter_; }
+  [[nodiscard]] bool doubts_index_of(const Device& device) const;
+  [[nodiscard]] bool has_left_out_rows() const { return has_left_out_rows_; }
+  [[nodiscard]] const Tangles& known_tangles() const { return known_; }
+
+ private:
   void give_times(Lane& lane, samples::Rows& rows);
   static std::size_t region_of(const Lane& lane, std::int64_t time_ms);
-  static void add_in_region(Lane& lane, std::size_t region, const samples::Rows& rows);
+  static void add_in_region(Lane& lane, std::size_t region, samples::Rows rows);
   void set_aside(std::uint32_t device, const samples::Rows& rows);
   void take_sorted(const LooseReading& reading);
 

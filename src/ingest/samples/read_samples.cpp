@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "base/text.hpp"
 #include "formats/recording/recording_reader.hpp"
 #include "ingest/input_errors.hpp"
+#include "ingest/samples/crew/dispatch.hpp"
 #include "ingest/samples/sample_loader.hpp"
 
 namespace gputally {
@@ -77,39 +79,60 @@ class Reading {
   void read_all(Pass& pass) {
     reports_.clear();
     notices_.clear();
-    std::uint64_t total_bytes = 0;
-    for (const SampleInput& input : inputs_) total_bytes += input.bytes;
-    Progress progress(total_bytes);
-    for (const SampleInput& input : inputs_) {
-      try {
-        read_one(input, input.open(progress), pass);
-      } catch (const InputError& error) {
-        throw located(input.names.size() == 1
-                          ? input.names.front()
-                          : fmt::format("{} or a file beside it", input.names.front()),
-                      error);
+    registry_.close_inputs_before(SIZE_MAX);
+    const Loading loading{
+        .request = request_, .clock = table_.clock, .registry = registry_, .pass = pass};
+    const bool is_shared = request_.crew != nullptr && request_.listener == nullptr;
+    for (LoadedFile& file : is_shared ? share_out(loading) : load_alone(loading)) {
+      for (Notice& notice : file.notices) {
+        notice.input = table_.inputs.size() + reports_.size();
+        notices_.push_back(std::move(notice));
       }
+      reports_.push_back(std::move(file.report));
     }
   }
 
-  void read_one(const SampleInput& input, const SampleReader& reader, Pass& pass) {
-    if (reports_.empty()) settle_clock(reader.clock);
-    const SampleOrigin origin{
-        .input = table_.inputs.size() + reports_.size(),
-        .node = node_of(input.names.front()),
-        .gpu = keeps_files_apart_ && node_of(input.names.front()) != input.names.front()
-                   ? fmt::format("input {}", table_.inputs.size() + reports_.size() + 1)
-                   : "",
-        .is_dated = reader.clock == table_.clock};
-    auto reports = load_samples(reader, origin, request_, registry_, pass);
-    for (std::size_t file = 0; file < reports.size(); ++file) {
-      reports[file].path = input.names[file];
-      reports_.push_back(std::move(reports[file]));
-      for (Notice notice : reader.files[file].notices) {
-        notice.input = origin.input + file;
-        notices_.push_back(std::move(notice));
-      }
+  std::vector<LoadedFile> load_alone(const Loading& loading) {
+    std::uint64_t total_bytes = 0;
+    for (const SampleInput& input : inputs_) total_bytes += input.bytes;
+    Progress progress(total_bytes);
+    std::vector<LoadedFile> files;
+    for (const SampleInput& input : inputs_) {
+      const auto open = [&] {
+        SampleReader reader = input.open(progress);
+        if (files.empty()) settle_clock(reader.clock);
+        return reader;
+      };
+      const SampleOrigin origin = origin_of(input, files.size());
+      registry_.close_inputs_before(origin.input);
+      std::ranges::move(load_samples(input.names, open, origin, loading),
+                        std::back_inserter(files));
     }
+    return files;
+  }
+
+  std::vector<LoadedFile> share_out(const Loading& loading) {
+    try {
+      Progress progress(0);
+      settle_clock(inputs_.front().open(progress).clock);
+    } catch (const InputError&) {
+      return load_alone(loading);  // That meets the fault again, and says where it is.
+    }
+    SharedPass shared{.inputs = inputs_, .jobs = jobs_, .rules = rules_, .loading = loading};
+    std::size_t files = 0;
+    for (const SampleInput& input : inputs_) {
+      shared.origins.push_back(origin_of(input, files));
+      files += input.names.size();
+    }
+    return load_with_crew(shared);
+  }
+
+  [[nodiscard]] SampleOrigin origin_of(const SampleInput& input, std::size_t files_before) const {
+    SampleOrigin origin{.input = table_.inputs.size() + files_before,
+                        .node = node_of(input.names.front())};
+    if (keeps_files_apart_ && origin.node != input.names.front())
+      origin.gpu = fmt::format("input {}", origin.input + 1);
+    return origin;
   }
 
   void settle_clock(Clock clock) {
@@ -193,10 +216,8 @@ void note_clock(const Telemetry& telemetry, const ReadOptions& options, JobTable
        .remedy = "Check the period, and the time zone of the samples."});
 }
 
-}  // namespace
-
-Telemetry read_samples(const std::vector<SampleInput>& inputs, const SampleRequest& request,
-                       JobTable& table) {
+Telemetry read_in_passes(const std::vector<SampleInput>& inputs, const SampleRequest& request,
+                         JobTable& table) {
   samples::JobEdges jobs(table, request.site);
   for (bool keeps_files_apart = false;; keeps_files_apart = true) {
     Reading reading(inputs, request, table, jobs, keeps_files_apart);
@@ -206,6 +227,19 @@ Telemetry read_samples(const std::vector<SampleInput>& inputs, const SampleReque
     if (telemetry->empty() && table.jobs.empty()) refuse_if_rows_were_rejected(table);
     note_clock(*telemetry, request.reading, table);
     return std::move(*telemetry);
+  }
+}
+
+}  // namespace
+
+Telemetry read_samples(const std::vector<SampleInput>& inputs, const SampleRequest& request,
+                       JobTable& table) {
+  try {
+    return read_in_passes(inputs, request, table);
+  } catch (const CutsMatter&) {
+    SampleRequest alone = request;
+    alone.crew = nullptr;
+    return read_in_passes(inputs, alone, table);
   }
 }
 

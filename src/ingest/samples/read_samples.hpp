@@ -14,12 +14,21 @@
 
 namespace gputally {
 
+class Crew;
+
+struct SampleFile {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+
 /// Telemetry that can be read more than once: a file, files to be read in step, or a server.
 struct SampleInput {
   /// One for each of the reader's files.
   std::vector<std::string> names;
   std::uint64_t bytes = 0;
   std::function<SampleReader(Progress&)> open;
+  /// The same files, if another process could open them too; otherwise empty.
+  std::vector<SampleFile> files;
 };
 
 struct SampleRequest {
@@ -31,6 +40,8 @@ struct SampleRequest {
   samples::Calendar::Cut cut = samples::Calendar::Cut::kMonths;
   /// May be null.
   samples::Listener* listener = nullptr;
+  /// Other processes that share the reading. May be null, and is unused with a listener.
+  Crew* crew = nullptr;
 };
 
 /// Sums up all the samples, cut at the edges of the table's jobs. Their reports and notices go into

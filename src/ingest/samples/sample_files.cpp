@@ -5,6 +5,14 @@
 #include "formats/io/chunk.hpp"
 
 namespace gputally {
+namespace {
+
+/// Some paths mean another file in each process.
+bool is_this_process_own(const std::string& path) {
+  return path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdin";
+}
+
+}  // namespace
 
 bool SampleFiles::offer(const InputFile& file, SampleSource& source, const ReadOptions& options) {
   const SampleFormat* format = find_sample_format(source, options);
@@ -36,7 +44,10 @@ std::vector<SampleInput> SampleFiles::inputs(const ReadOptions& options) const {
     for (const File& each : group) {
       input.names.push_back(each.name);
       input.bytes += each.file.bytes;
+      if (!each.copy && !is_this_process_own(each.file.path))
+        input.files.push_back({.path = each.file.path, .bytes = each.file.bytes});
     }
+    if (input.files.size() < group.size()) input.files.clear();
     input.open = [group, &options](Progress& progress) {
       std::vector<SampleSource> sources;
       sources.reserve(group.size());

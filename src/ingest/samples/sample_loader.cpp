@@ -5,17 +5,13 @@
 #include <optional>
 
 #include "base/prefetch.hpp"
+#include "ingest/input_errors.hpp"
 #include "ingest/load_chunks.hpp"
 
 namespace gputally {
 namespace {
 
 constexpr std::size_t kRejectedRowsKept = 5;
-
-struct Route {
-  std::uint32_t device;
-  OwnerId owner;
-};
 
 /// One chunk on its way from text to the tracks.
 struct Parcel {
@@ -34,12 +30,19 @@ struct Parcel {
 
 class Loader {
  public:
-  Loader(const SampleReader& reader, const SampleOrigin& origin, bool has_interval,
-         DeviceRegistry& registry, Pass& pass)
-      : origin_(origin), has_interval_(has_interval), registry_(registry), pass_(pass) {
+  Loader(const SampleReader& reader, const std::vector<std::string>& names,
+         const SampleOrigin& origin, const Loading& loading)
+      : origin_(origin),
+        has_interval_(static_cast<bool>(loading.request.reading.interval_s)),
+        registry_(loading.registry),
+        pass_(loading.pass) {
     for (const SampleReader::File& file : reader.files) {
-      reports_.push_back({.format = file.format, .columns = file.columns, .holds_samples = true});
-      lines_.push_back(file.lines_before);
+      files_.push_back({.report = {.path = names[files_.size()],
+                                   .format = file.format,
+                                   .columns = file.columns,
+                                   .holds_samples = true},
+                        .notices = file.notices,
+                        .lines = file.lines_before});
     }
   }
 
@@ -67,8 +70,8 @@ class Loader {
     count(batch);
   }
 
-  [[nodiscard]] std::int64_t lines() const { return lines_.front(); }
-  std::vector<InputReport> reports() && { return std::move(reports_); }
+  [[nodiscard]] std::int64_t lines() const { return files_.front().lines; }
+  std::vector<LoadedFile> files() && { return std::move(files_); }
 
  private:
   Route route_of(const SampleBlock& block, Parcel& parcel) {
@@ -78,10 +81,7 @@ class Loader {
       SampleOrigin origin = origin_;
       origin.has_times = is_stamped || has_interval_;
       origin.is_dated &= is_stamped;
-      const SeriesLabels labels = parcel.batch.labels(block.series);
-      const OwnerId owner = registry_.owner_of(labels);
-      route = {.device = registry_.device_for(registry_.device_of(labels, origin), owner),
-               .owner = owner};
+      route = registry_.route_of(parcel.batch.labels(block.series), origin);
     }
     return *route;
   }
@@ -91,40 +91,46 @@ class Loader {
     for (std::size_t metric = 0; metric < kMetricCount; ++metric)
       telemetry.missing[metric] += batch.missing[metric];
     telemetry.has_local_times |= batch.has_local_times;
-    for (std::size_t file = 0; file < reports_.size(); ++file) {
-      const SampleCounts& counts = batch.counts[file];
-      InputReport& report = reports_[file];
-      report.rows += counts.rows;
-      report.rejected += counts.rejected;
-      for (RejectedRow row : counts.first_rejected) {
-        row.line += lines_[file];
-        if (report.first_rejected.size() < kRejectedRowsKept) report.first_rejected.push_back(row);
-      }
-      lines_[file] += counts.lines;
-    }
+    for (std::size_t file = 0; file < files_.size(); ++file) files_[file].add(batch.counts[file]);
   }
 
   const SampleOrigin& origin_;
   bool has_interval_;
   DeviceRegistry& registry_;
   Pass& pass_;
-  std::vector<InputReport> reports_;
-  std::vector<std::int64_t> lines_;
+  std::vector<LoadedFile> files_;
 };
 
 }  // namespace
 
-std::vector<InputReport> load_samples(const SampleReader& reader, const SampleOrigin& origin,
-                                      const SampleRequest& request, DeviceRegistry& registry,
-                                      Pass& pass) {
-  Loader loader(reader, origin, static_cast<bool>(request.reading.interval_s), registry, pass);
-  const auto make_parcel = [&] {
-    auto parcel = std::make_shared<Parcel>();
-    parcel->batch.counts.resize(reader.files.size());
-    return parcel;
-  };
-  load_chunks(reader, request.ingest, make_parcel, loader);
-  return std::move(loader).reports();
+void LoadedFile::add(const SampleCounts& counts) {
+  report.rows += counts.rows;
+  report.rejected += counts.rejected;
+  for (RejectedRow row : counts.first_rejected) {
+    row.line += lines;
+    if (report.first_rejected.size() < kRejectedRowsKept) report.first_rejected.push_back(row);
+  }
+  lines += counts.lines;
+}
+
+std::vector<LoadedFile> load_samples(const std::vector<std::string>& names,
+                                     const std::function<SampleReader()>& open, SampleOrigin origin,
+                                     const Loading& loading) {
+  try {
+    const SampleReader reader = open();
+    origin.is_dated = reader.clock == loading.clock;
+    Loader loader(reader, names, origin, loading);
+    const auto make_parcel = [&] {
+      auto parcel = std::make_shared<Parcel>();
+      parcel->batch.counts.resize(reader.files.size());
+      return parcel;
+    };
+    load_chunks(reader, loading.request.ingest, make_parcel, loader);
+    return std::move(loader).files();
+  } catch (const InputError& error) {
+    throw located(names.size() == 1 ? names.front() : names.front() + " or a file beside it",
+                  error);
+  }
 }
 
 }  // namespace gputally
