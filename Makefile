@@ -32,7 +32,7 @@ SANITIZED_TESTS = $(patsubst %,tests/cli/test_%.py,ledger misleading_tables othe
 # Many tests mostly wait, so there is one worker more than there are cores.
 PYTEST_FLAGS ?= --numprocesses $(shell expr $(JOBS) + 1) --dist loadfile
 BENCHMARKS = $(addprefix bench-,jobs telemetry store store-telemetry query meter power daemon batch pipeline profile predict networks \
-  scaling)
+  scaling dask)
 WHEEL_PYTHON ?= $(BIN)/python
 AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
@@ -91,6 +91,9 @@ bench-query: all ## Time SQL on a store of 10 million jobs
 
 bench-scaling: all ## Check that time and memory grow in step with the input, in many shapes
 	$(BIN)/python bench/scaling.py $(BENCH_FLAGS)
+
+bench-dask: all ## Time one and two of Dask's workers on telemetry, and weigh what they send back
+	build/bin/python bench/dask_scale.py $(BENCH_FLAGS)
 
 bench-pipeline: all ## Time the pipeline planner against lowtime, and judge its savings
 	$(BIN)/python bench/pipeline_planner.py $(BENCH_FLAGS)
