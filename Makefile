@@ -38,7 +38,7 @@ AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
 .NOTPARALLEL:
 .PHONY: all demo test sanitize bench $(BENCHMARKS) lint format clean help environment \
-  test-environment cuda-environment variables stubs model dist tarball wheel
+  test-environment cuda-environment variables stubs model promises dist tarball wheel
 
 all: build/release/build.ninja ## Build gputally and gputallyd in build/bin, and the package for build/bin/python
 	$(BIN)/cmake --build build/release -j $(JOBS) --target gputally gputallyd _analysis _core _tuning
@@ -139,6 +139,10 @@ format: $(NODE_MODULES) ## Format the C++, Python and TypeScript
 stubs: all ## Write the package's type stubs anew, after a change to src/bindings
 	for module in _analysis _core _tuning; do \
 	  build/bin/python scripts/stubs.py $$module >python/gputally/$$module.pyi; done
+
+promises: all ## Add what is newly public to tests/promises/records; it removes nothing
+	$(BIN)/cmake --build build/release -j $(JOBS) --target nvml_standin
+	RECORD_PROMISES=1 build/bin/python -m pytest -q $(PYTEST_FLAGS) --dist load tests/promises -k as_recorded
 
 model: all ## Fit the shipped model anew to ../shared/data/predict, after a change to the formula or a reader
 	build/bin/gputally predict fit ../shared/data/predict -o src/formats/fitted/shipped_model.json

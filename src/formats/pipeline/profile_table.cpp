@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "formats/cells/number.hpp"
 #include "formats/pipeline/pipeline_files.hpp"
 #include "formats/table/chunks.hpp"
@@ -19,13 +20,25 @@ namespace {
 constexpr const char* kProfileColumns =
     "Give the columns stage, instruction, frequency (MHz), time (s) and energy (J).";
 
+/// Of the tables that we write. Perseus's have none.
+constexpr int kProfileSchema = 1;
+
 /// Those from `kRank` on may be absent.
-enum ProfileField : std::uint8_t { kStage, kInstruction, kClock, kTime, kEnergy, kRank, kBlocking };
+enum ProfileField : std::uint8_t {
+  kStage,
+  kInstruction,
+  kClock,
+  kTime,
+  kEnergy,
+  kRank,
+  kBlocking,
+  kVersion
+};
 
 /// The names of each, with Perseus's first.
-constexpr auto kProfileNames =
-    std::to_array<std::string_view>({"stage", "instruction", "frequency frequency_mhz clock_mhz",
-                                     "time time_s", "energy energy_j", "rank", "blocking_power_w"});
+constexpr auto kProfileNames = std::to_array<std::string_view>(
+    {"stage", "instruction", "frequency frequency_mhz clock_mhz", "time time_s", "energy energy_j",
+     "rank", "blocking_power_w", "schema"});
 
 std::optional<ProfileField> profile_field_named(std::string_view name) {
   for (std::size_t field = 0; field < kProfileNames.size(); ++field) {
@@ -60,6 +73,9 @@ class ProfileRows {
       : columns_(std::move(columns)), mark_(mark) {}
 
   void add(const Row& row) {
+    if (columns_.contains(kVersion) &&
+        parse_digits(row[columns_[kVersion]]).value_or(0) > kProfileSchema)
+      throw Error("a newer gputally wrote this profile", "Upgrade gputally to read it.");
     const std::string_view name = row[columns_[kInstruction]];
     // Perseus's profiles time the loading of a batch too, and its plans leave that out.
     if (equals_ignoring_case(name, "load")) return;
@@ -175,13 +191,13 @@ PipelineProfile parse_pipeline_profile(std::string_view text) {
 
 std::string pipeline_profile_csv(const PipelineProfile& profile) {
   const auto& blocking_w = profile.blocking_power_w;
-  std::string text = fmt::format("stage,instruction,frequency,time,energy{}\n",
+  std::string text = fmt::format("stage,instruction,frequency,time,energy{},schema\n",
                                  blocking_w ? ",blocking_power_w" : "");
-  const std::string last_cell = blocking_w ? fmt::format(",{}", *blocking_w) : "";
+  const std::string blocking_cell = blocking_w ? fmt::format(",{}", *blocking_w) : "";
   for (const InstructionCost& cost : profile.costs) {
-    fmt::format_to(std::back_inserter(text), "{},{},{},{},{}{}\n", cost.stage,
+    fmt::format_to(std::back_inserter(text), "{},{},{},{},{}{},{}\n", cost.stage,
                    name_of(cost.instruction), cost.clock_mhz, cost.time_s, cost.energy_j,
-                   last_cell);
+                   blocking_cell, kProfileSchema);
   }
   return text;
 }
