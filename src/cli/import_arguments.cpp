@@ -83,6 +83,8 @@ void add_import(CLI::App& parent, Action& action) {
                  "Jobs and telemetry: files, folders, or - for standard input")
       ->type_name("");
   add_store_flags(app, request->cluster.store, request->patience_s, request->output);
+  app.add_flag("--replace", request->replaces,
+               "Let these records correct what the store holds of the same jobs");
   app.add_flag("--sacct", request->cluster.sacct,
                "Ask Slurm for the jobs, capacity and outages, from where the store ends");
   add_list(app, "-M,--clusters,--cluster", "Ask Slurm about these; by default the local one",

@@ -15,11 +15,11 @@
 namespace gputally::history {
 namespace {
 
-/// Every reading works these out anew, from all that it reads.
-constexpr std::array<std::string_view, 10> kPassingNotices{
-    "gpus-not-tracked",    "overlap-not-matched",   "records-merged", "relative-times",
-    "settings-used",       "slurm-usage-is-a-peak", "partial-view",   "slurm-events-unknown",
-    "slurm-nodes-unknown", "slurm-purged"};
+/// Every reading works these out anew, from all that it reads, or they are of one import alone.
+constexpr std::array<std::string_view, 11> kPassingNotices{
+    "gpus-not-tracked",    "overlap-not-matched",   "records-merged",       "relative-times",
+    "settings-used",       "slurm-usage-is-a-peak", "partial-view",         "slurm-events-unknown",
+    "slurm-nodes-unknown", "slurm-purged",          "records-unlike-stored"};
 
 bool is_passing(const Notice& notice) {
   return std::ranges::count(kPassingNotices, notice.id) > 0 ||

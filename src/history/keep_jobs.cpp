@@ -1,6 +1,7 @@
 #include "history/keep_jobs.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -8,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "history/attempt_rows.hpp"
+#include "history/corrections.hpp"
 #include "history/input_rows.hpp"
 #include "history/pool_rows.hpp"
 #include "history/stored_jobs.hpp"
@@ -54,19 +56,22 @@ class Keeper {
         records_(std::move(records)),
         outlines_(outline_inputs(records_.table)) {}
 
-  KeptJobs keep() {
-    drop_known_inputs();
+  KeptJobs keep(bool replaces) {
+    is_known_.resize(outlines_.size());
+    if (!replaces) drop_known_inputs();
     const std::size_t own_notices = table().notices.size();
     StoredJobs stored(database_);
     stored.add_counterparts(table());
     rows_ = stored.put_before(records_);
     table().notices.resize(own_notices);
     const std::size_t stored_inputs = rows_.inputs.size();
+    replaces ? remove_replaced() : check_against_stored(records_);
 
     before_.append(std::span(table().jobs).first(records_.settled));
     const Fates fates = settle_records(records_);
     write_inputs();
     write_attempts(fates);
+    if (replaces) remove_earlier_readings(stored_inputs);
 
     kept_.inputs.assign(table().inputs.begin() + static_cast<std::ptrdiff_t>(stored_inputs),
                         table().inputs.end());
@@ -77,10 +82,41 @@ class Keeper {
   JobTable& table() { return records_.table; }
 
   void drop_known_inputs() {
-    for (const Outline& outline : outlines_) is_known_.push_back(is_imported(database_, outline));
+    for (std::size_t i = 0; i < outlines_.size(); ++i)
+      is_known_[i] = is_imported(database_, outlines_[i]);
     std::vector<bool> is_repeat;
     for (const Job& job : table().jobs) is_repeat.push_back(is_known_[job.input]);
     remove_duplicates(table(), is_repeat);
+  }
+
+  void remove_replaced() {
+    const Replaced replaced = replace_stored(records_);
+    std::size_t left = 0;
+    std::vector<std::int64_t> attempts;
+    for (std::size_t record = 0; record < table().jobs.size(); ++record) {
+      const bool is_stored = record < records_.settled;
+      if (is_stored && replaced.is_gone[record]) {
+        remove(record);
+        continue;
+      }
+      if (is_stored) attempts.push_back(rows_.attempts[record]);
+      table().jobs[left++] = table().jobs[record];
+    }
+    table().jobs.resize(left);
+    records_.settled = attempts.size();
+    rows_.attempts = std::move(attempts);
+    kept_.updated -= replaced.unchanged;
+  }
+
+  /// A file that has come again, perhaps in another zone, is listed once.
+  void remove_earlier_readings(std::size_t stored) {
+    for (std::size_t i = 0; i < outlines_.size(); ++i) {
+      const InputReport& input = table().inputs[stored + i];
+      database_.execute(
+          "DELETE FROM inputs WHERE input < ? AND path = ? AND rows = ? AND NOT holds_samples AND "
+          "coalesce(abs(last_s - ?), 0) <= 14 * 3600 AND input NOT IN (SELECT input FROM attempts)",
+          {rows_.inputs[stored], input.path, input.rows, outlines_[i].last_s});
+    }
   }
 
   void write_inputs() {
@@ -120,6 +156,9 @@ class Keeper {
         // It was read with the zero that is in doubt.
         if (row.are_gpus_doubted) before_[record].gpus = {};
         if (is_same_row(table(), before_[record], row.job)) continue;
+        // To be mentioned again is no change.
+        before_[record].input = row.job.input;
+        if (is_same_row(table(), before_[record], row.job)) --kept_.updated;
         row.attempt = rows_.attempts[record];
         remove(record);
       }
@@ -147,13 +186,14 @@ class Keeper {
 
 }  // namespace
 
-KeptJobs keep_jobs(store::Database& database, JobRecords records, const HostUses& hosts) {
+KeptJobs keep_jobs(store::Database& database, JobRecords records, const HostUses& hosts,
+                   bool replaces) {
   check_clock(database, records);
   note_clusters_with_gpus(database, records.table);
   keep_reported_use(database, records.table);
   keep_host_uses(database, hosts);
   keep_pools(database, records.table.pools);
-  return Keeper(database, std::move(records)).keep();
+  return Keeper(database, std::move(records)).keep(replaces);
 }
 
 void keep_sample_inputs(store::Database& database, const JobTable& table, Period period) {
@@ -162,7 +202,18 @@ void keep_sample_inputs(store::Database& database, const JobTable& table, Period
   for (std::size_t i = 0; i < outlines.size(); ++i) {
     outlines[i].first_s = period.begin_s;
     outlines[i].last_s = period.end_s;
-    const bool is_new = table.inputs[i].holds_samples && !is_imported(database, outlines[i]);
+    // A folder that grows brings its old files again, and a log that is rotated its old name.
+    std::error_code failure;
+    const std::string& path = table.inputs[i].path;
+    const auto changed = std::filesystem::last_write_time(path, failure);
+    const bool is_file = !failure && std::filesystem::is_regular_file(path, failure);
+    if (is_file) outlines[i].fingerprint ^= changed.time_since_epoch().count();
+    const bool is_listed =
+        is_file &&
+        !database
+             .query("SELECT 1 FROM inputs WHERE fingerprint = ? LIMIT 1", {outlines[i].fingerprint})
+             .empty();
+    const bool is_new = table.inputs[i].holds_samples && !is_listed;
     rows.push_back(is_new ? write_input(database, table.inputs[i], {}, outlines[i]) : kNoRow);
   }
   write_notices(database, table.notices, rows);

@@ -22,9 +22,12 @@ struct KeptJobs {
 
 /// Merges the records into the store, by the rules that merge overlapping files. It reads only the
 /// attempts that they can concern. To be called within a transaction.
-KeptJobs keep_jobs(store::Database& database, JobRecords records, const HostUses& hosts = {});
+/// With `replaces`, the records correct the stored attempts that they describe.
+KeptJobs keep_jobs(store::Database& database, JobRecords records, const HostUses& hosts,
+                   bool replaces);
 
-/// Lists the table's inputs of telemetry, which reach over `period`, and keeps its notices.
+/// Lists the table's new inputs of telemetry, which brought samples over `period`, and keeps their
+/// notices.
 void keep_sample_inputs(store::Database& database, const JobTable& table, Period period);
 
 }  // namespace gputally::history

@@ -45,7 +45,8 @@ std::int64_t prune(store::Database& database, double before_s) {
       "GROUP BY input) WHERE input = source");
   const std::int64_t removed = remove_doomed(database);
   database.execute(
-      "DELETE FROM inputs WHERE last_s < ? AND input NOT IN (SELECT input FROM attempts)",
+      "DELETE FROM inputs WHERE coalesce(last_s, iif(rows = 0, imported_s, NULL)) < ? AND "
+      "input NOT IN (SELECT input FROM attempts)",
       {before_s});
   // What is left of the others covers no earlier time.
   database.execute(

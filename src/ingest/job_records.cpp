@@ -9,6 +9,7 @@
 #include "ingest/pai_join.hpp"
 #include "ingest/repeats.hpp"
 #include "ingest/reported_use.hpp"
+#include "model/export_times.hpp"
 
 namespace gputally {
 namespace {
@@ -73,10 +74,9 @@ std::vector<bool> doubt_absent_gpus(JobRecords& records) {
 void count_running_jobs(JobTable& table) {
   for (Job& job : table.jobs) {
     if (!is_running(job) || job.run_s || !job.start_s) continue;
-    Extent& extent = table.inputs[job.input].extent;
-    extent.taken_s = greatest(greatest(extent.taken_s, extent.last_end_s),
-                              greatest(extent.last_start_s, extent.last_arrival_s));
-    job.run_s = extent.taken_s - job.start_s;
+    InputReport& input = table.inputs[job.input];
+    input.extent.taken_s = last_told_s(input);
+    job.run_s = input.extent.taken_s - job.start_s;
   }
 }
 
@@ -87,7 +87,7 @@ Fates settle_records(JobRecords& records) {
   settle_clock(table, records.traits);
   Fates fates{.is_doubted = doubt_absent_gpus(records)};
   count_running_jobs(table);
-  fates.is_gone = merge_repeats(table, records.traits, records.settled);
+  fates.is_gone = merge_repeats(records);
   settle_reported_use(table);
   const std::vector<bool> is_joined = join_pai_tables(table);
   for (std::size_t record = 0, left = 0; left < is_joined.size(); ++record) {

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "base/time.hpp"
 #include "ingest/job_loader.hpp"
 #include "model/job_table.hpp"
 
@@ -18,6 +19,8 @@ struct JobRecords {
   std::size_t settled = 0;
   /// Those known from elsewhere to record their GPUs.
   std::set<Symbol> clusters_with_gpus;
+  /// In which local times were read.
+  TimeZone zone;
 };
 
 /// What became of each record.

@@ -77,7 +77,9 @@ JobRecords read_records(const std::vector<std::string>& paths, const ReadOptions
   check_anything_was_read(table, samples != nullptr && !samples->empty());
   if (!options.zone && std::ranges::any_of(traits, &InputTraits::has_local_times))
     note_times_read_as_utc(table);
-  return {.table = std::move(table), .traits = std::move(traits)};
+  return {.table = std::move(table),
+          .traits = std::move(traits),
+          .zone = options.zone.value_or(TimeZone{})};
 }
 
 JobTable read_jobs(const std::vector<std::string>& paths, const ReadOptions& options,
@@ -85,14 +87,6 @@ JobTable read_jobs(const std::vector<std::string>& paths, const ReadOptions& opt
   JobRecords records = read_records(paths, options, ingest, samples, hosts);
   settle_records(records);
   return std::move(records.table);
-}
-
-void count_running_jobs_until(JobTable& table, double as_of_s) {
-  for (Job& job : table.jobs) {
-    if (!is_running(job) || !job.start_s) continue;
-    job.run_s = std::max(0.0, as_of_s - *job.start_s);
-    table.inputs[job.input].extent.taken_s = table.as_of_s = as_of_s;
-  }
 }
 
 }  // namespace gputally

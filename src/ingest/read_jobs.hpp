@@ -24,7 +24,4 @@ JobRecords read_records(const std::vector<std::string>& paths, const ReadOptions
                         const IngestOptions& ingest = {}, SampleFiles* samples = nullptr,
                         HostUses* hosts = nullptr);
 
-/// Counts every running job up to `as_of_s`, in place of the elapsed time that was recorded.
-void count_running_jobs_until(JobTable& table, double as_of_s);
-
 }  // namespace gputally

@@ -19,6 +19,7 @@
 #include "ingest/merge_notices.hpp"
 #include "ingest/rows_without_ids.hpp"
 #include "ingest/same_attempt.hpp"
+#include "model/export_times.hpp"
 
 namespace gputally {
 namespace {
@@ -90,8 +91,12 @@ std::vector<std::pair<Index, Index>> find_shared_ids(const JobTable& table) {
 
 class Merger {
  public:
-  Merger(JobTable& table, const std::vector<InputTraits>& traits, std::size_t settled)
-      : table_(table), traits_(traits), settled_(settled), is_duplicate_(table.jobs.size()) {}
+  explicit Merger(JobRecords& records)
+      : table_(records.table),
+        traits_(records.traits),
+        zone_(records.zone),
+        settled_(records.settled),
+        is_duplicate_(table_.jobs.size()) {}
 
   void merge_shared_ids() {
     const auto shared = find_shared_ids(table_);
@@ -206,6 +211,12 @@ class Merger {
     }
   }
 
+  /// An attempt that goes on belongs to the last export that tells of it.
+  [[nodiscard]] bool is_fresher(const Job& a, const Job& b) const {
+    return is_unfinished(a.state) &&
+           last_told_s(table_.inputs[a.input]) > last_told_s(table_.inputs[b.input]);
+  }
+
   bool absorb(std::span<const Index> candidates, const Job& record, bool recurs) {
     const auto find = [&](auto matches) -> Job* {
       for (const Index index : std::views::reverse(candidates)) {
@@ -219,10 +230,15 @@ class Merger {
       return differ_by_a_zone(a, b) &&
              (is_local(a) != is_local(b) || (is_local(a) && !recurs && !may_be_two_runs(a, b)));
     };
+    const auto is_in_repeated_hour = [&](const Job& a, const Job& b) {
+      return (is_local(a) || is_local(b)) && differ_by_the_repeated_hour(a, b, zone_);
+    };
     if (Job* same = find(is_same_attempt)) {
       if (same->input == record.input && is_from_plain_table(table_, record))
         ++counts_.within_plain_table;
-      *same = merged(*same, record);
+      *same = is_fresher(record, *same) ? merged(record, *same) : merged(*same, record);
+    } else if (Job* twice = find(is_in_repeated_hour)) {
+      *twice = merged(*twice, record);
     } else if (Job* shifted = find(is_shifted)) {
       ++(is_local(*shifted) == is_local(record) ? counts_.in_two_zones : counts_.in_wrong_zone);
       *shifted = is_local(record) ? merged(*shifted, aligned_with(*shifted, record))
@@ -237,6 +253,7 @@ class Merger {
 
   JobTable& table_;
   const std::vector<InputTraits>& traits_;
+  const TimeZone& zone_;
   std::size_t settled_;
   std::vector<bool> is_duplicate_;
   std::vector<Index> kept_;
@@ -246,11 +263,11 @@ class Merger {
 
 }  // namespace
 
-std::vector<bool> merge_repeats(JobTable& table, const std::vector<InputTraits>& traits,
-                                std::size_t settled) {
-  const bool has_several_inputs = std::ranges::count_if(traits, &InputTraits::has_jobs) > 1;
+std::vector<bool> merge_repeats(JobRecords& records) {
+  JobTable& table = records.table;
+  const bool has_several_inputs = std::ranges::count_if(records.traits, &InputTraits::has_jobs) > 1;
   if (has_several_inputs) unify_raw_ids(table);
-  Merger merger(table, traits, settled);
+  Merger merger(records);
   merger.merge_shared_ids();
   if (has_several_inputs) merger.merge_rows_without_ids();
   merger.drop_outdated_arrays();

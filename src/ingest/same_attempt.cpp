@@ -129,6 +129,16 @@ bool differ_by_a_zone(const Job& a, const Job& b) {
          (a.start_s - b.start_s).or_else(shift_s) == shift_s;
 }
 
+bool differ_by_the_repeated_hour(const Job& a, const Job& b, const TimeZone& zone) {
+  const auto read_alike = [&](Maybe<> one_s, Maybe<> other_s) {
+    return zone.to_wall_s(*one_s) == zone.to_wall_s(*other_s);
+  };
+  return a.input != b.input && (is_unfinished(a.state) || is_unfinished(b.state)) &&
+         agree(a.cluster, b.cluster) && a.start_s && b.start_s &&
+         read_alike(a.start_s, b.start_s) &&
+         (!a.submit_s || !b.submit_s || read_alike(a.submit_s, b.submit_s));
+}
+
 bool may_be_two_runs(const Job& a, const Job& b) {
   if (is_followed_by_another_attempt(a) || is_followed_by_another_attempt(b)) return true;
   const bool have_submits = a.submit_s && b.submit_s;

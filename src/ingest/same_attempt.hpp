@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/time.hpp"
 #include "model/job_table.hpp"
 
 /// Rules for two records that have the same id.
@@ -22,6 +23,9 @@ bool are_pieces_of_one_run(const Job& a, const Job& b);
 
 /// Whether they are one attempt whose times were read in two different zones.
 bool differ_by_a_zone(const Job& a, const Job& b);
+
+/// Whether they are one run that began in the hour that repeats, which only its end could tell.
+bool differ_by_the_repeated_hour(const Job& a, const Job& b, const TimeZone& zone);
 
 /// Of two that differ by a zone, whether the second could as well be a later run or piece.
 bool may_be_two_runs(const Job& a, const Job& b);

@@ -318,6 +318,7 @@ def test_the_pitfalls_of_the_docs_are_refused(gputally, jobs, written, remedy):
         ("SELECT * FROM jobs WHERE user = ?", "parameter"),
         ("SELECT * FROM jobs WHERE state NOT IN ('FAILED', 'oom')", "Write 'OUT_OF_MEMORY'"),
         ("SELECT * FROM jobs WHERE end_s BETWEEN time_s('2025') AND '2026'", "time_s('2026')"),
+        ("SELECT * FROM jobs WHERE job_id > 1000", "CAST(job_id AS INTEGER)"),
         ("SELECT strftime('%Y', j.start_s) FROM jobs j", "local_time(start_s)"),
         ("SELECT 'open", "unrecognized token"),
         (" ", "empty"),

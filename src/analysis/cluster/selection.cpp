@@ -9,6 +9,7 @@
 #include "analysis/cluster/prefetched.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "model/export_times.hpp"
 #include "model/host_list.hpp"
 
 namespace gputally {
@@ -82,10 +83,10 @@ class Matcher {
 };
 
 /// When an attempt ran or, if it never started, waited. Missing if it has no time at all.
-std::optional<Period> span_of(const Job& job) {
+std::optional<Period> span_of(const Job& job, const WaitEnds& wait_ends) {
   const Maybe<> begin_s = job.placed_s().or_else(job.end_s);
   if (!begin_s) return std::nullopt;
-  if (!job.started && job.state == State::kPending) return between(begin_s, {});
+  if (!job.started && job.state == State::kPending) return between(begin_s, wait_ends.of(job));
   const Maybe<> end_s = job.started ? begin_s + job.run_s : job.end_s;
   return Period{.begin_s = *begin_s, .end_s = end_s.value_or(*begin_s)};
 }
@@ -105,8 +106,9 @@ Maybe<> gpu_s_within(const Job& job, Period window) {
 }
 
 /// Also notes the attempts that are left out for having no time, or for starting too late.
-bool admit_to_window(Selection& selection, const Job& job, Period window) {
-  const std::optional<Period> span = span_of(job);
+bool admit_to_window(Selection& selection, const Job& job, Period window,
+                     const WaitEnds& wait_ends) {
+  const std::optional<Period> span = span_of(job, wait_ends);
   if (!span) {
     ++selection.undated;
     return false;
@@ -145,6 +147,7 @@ Selection::Selection(const JobTable& job_table, JobFilter job_filter)
   const Matcher matcher(table, filter);
   const bool narrows = filter.narrows();
   const Period window = between(filter.since_s, filter.until_s);
+  const WaitEnds wait_ends(table);
   gpu_attempts.reserve(table.jobs.size());
   std::vector<bool> is_user(table.symbols.size());
   bool table_tells_users = false;
@@ -157,7 +160,7 @@ Selection::Selection(const JobTable& job_table, JobFilter job_filter)
     table_tells_gpus |= static_cast<bool>(job.gpus);
     table_tells_runs |= job.run_s || !job.started;
     if (narrows && !matcher.passes(job)) continue;
-    if (filter.clips() && !admit_to_window(*this, job, window)) continue;
+    if (filter.clips() && !admit_to_window(*this, job, window, wait_ends)) continue;
     is_user[job.user] = true;
     total_gpu_s += take(*this, job, window);
   }

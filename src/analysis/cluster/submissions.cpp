@@ -8,7 +8,6 @@
 
 #include "analysis/cluster/classes.hpp"
 #include "analysis/cluster/id_hash.hpp"
-#include "analysis/cluster/numbering.hpp"
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/prefetched.hpp"
 #include "analysis/cluster/sieve.hpp"
@@ -70,13 +69,16 @@ class WeekCounter {
 class Families {
  public:
   explicit Families(const JobTable& table) : table_(table), sieve_(table.jobs.size() / 8) {
+    std::vector<Family> parts;
     for (const Job& job : prefetched(table.jobs)) {
       if (!may_have_kin(job) || !job.submit_s || table.id_of(job).empty()) continue;
       const std::uint64_t key = key_of(job);
       sieve_.add(key);
-      Family& family = family_of(key);
-      family.first_s = least(family.first_s, job.submit_s);
+      add({.key = key, .first_s = *job.submit_s, .last_s = *greatest(job.submit_s, job.end_s)},
+          parts);
     }
+    std::ranges::sort(parts, {}, &Family::place);
+    for (const Family& part : parts) add(part, families_);
   }
 
   /// The time of the submission that `job` belongs to, or missing if that was given before.
@@ -84,17 +86,40 @@ class Families {
     if (families_.empty()) return job.submit_s;
     const std::uint64_t key = key_of(job);
     if (!sieve_.may_hold(key)) return job.submit_s;
-    Family& family = family_of(key);
-    if (!family.first_s) return job.submit_s;
+    // An array's tasks mostly follow one another.
+    if (!families_[last_].holds(key, *job.submit_s)) {
+      const auto next =
+          std::ranges::upper_bound(families_, std::pair(key, *job.submit_s), {}, &Family::place);
+      last_ = std::max<std::ptrdiff_t>(0, next - families_.begin() - 1);
+    }
+    Family& family = families_[last_];
+    if (!family.holds(key, *job.submit_s)) return job.submit_s;
     return std::exchange(family.is_taken, true) ? Maybe<>{} : family.first_s;
   }
 
  private:
+  /// A requeue is submitted as the attempt before it ends. Much later, its id has come round again.
+  static constexpr double kLongestPauseSeconds = 7 * kDay;
+
   struct Family {
-    /// Missing if the key only slipped through the sieve.
-    Maybe<> first_s;
+    std::uint64_t key = 0;
+    double first_s = 0;
+    double last_s = 0;
     bool is_taken = false;
+
+    [[nodiscard]] std::pair<std::uint64_t, double> place() const { return {key, first_s}; }
+    [[nodiscard]] bool holds(std::uint64_t job_key, double submit_s) const {
+      return key == job_key && submit_s >= first_s && submit_s <= last_s + kLongestPauseSeconds;
+    }
   };
+
+  static void add(const Family& part, std::vector<Family>& families) {
+    if (families.empty() || !families.back().holds(part.key, part.first_s)) {
+      families.push_back(part);
+    } else {
+      families.back().last_s = std::max(families.back().last_s, part.last_s);
+    }
+  }
 
   /// The last attempt of a requeued job looks like any other, and is found by its key.
   static bool may_have_kin(const Job& job) {
@@ -102,7 +127,6 @@ class Families {
            outcome_of(job.state) == Outcome::kInterrupted;
   }
 
-  /// Ids come round again, but hardly for the same user.
   [[nodiscard]] std::uint64_t key_of(const Job& job) const {
     std::string_view id = table_.id_of(job);
     if (job.launch == Launch::kArray) id = take_until(id, '_');
@@ -111,18 +135,12 @@ class Families {
     return hash_id(id) ^ (std::uint64_t{owner} << 32);
   }
 
-  Family& family_of(std::uint64_t key) {
-    const std::uint32_t number =
-        numbers_.of(static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32));
-    if (number == families_.size()) families_.emplace_back();
-    return families_[number];
-  }
-
   const JobTable& table_;
   /// Spares most jobs the look-up.
   Sieve sieve_;
-  Numbering numbers_;
+  /// In the order of their places.
   std::vector<Family> families_;
+  std::size_t last_ = 0;
 };
 
 }  // namespace

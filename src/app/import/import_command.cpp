@@ -93,7 +93,7 @@ void run_import(const ImportRequest& request) {
     std::vector<SampleInput> inputs = sample_files.inputs(reading);
     if (!cluster.prometheus_url.empty())
       inputs.push_back(prometheus_to_import(database, cluster, settings, records.table));
-    kept = history::keep_jobs(database, std::move(records), hosts);
+    kept = history::keep_jobs(database, std::move(records), hosts, request.replaces);
     samples = keep_samples(database, inputs, cluster, settings);
     if (live) live->keep_sites(database);
   };

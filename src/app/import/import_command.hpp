@@ -12,6 +12,8 @@ struct ImportRequest {
   /// Its times only say what to fetch from a server, and nothing is filtered.
   ClusterRequest cluster;
   double patience_s = history::kUsualPatienceSeconds;
+  /// Whether its records correct the stored attempts.
+  bool replaces = false;
   OutputRequest output;
 };
 

@@ -76,6 +76,14 @@ MaybePitfall job_id_as_number(const Cursor& at) {
       .remedy = "Put a job id in single quotes, and write a number without underscores."};
 }
 
+MaybePitfall job_id_in_order(const Cursor& at) {
+  const bool is_range =
+      at.is(-1, "between") || at[-1] == "<" || at[-1] == "<=" || at[-1] == ">" || at[-1] == ">=";
+  if (!is_digit(at[0].front()) || !is_range || at.compared_name() != "job_id") return {};
+  return Pitfall{.cause = "job_id is a text, so '2' would come after 1000",
+                 .remedy = "Write CAST(job_id AS INTEGER), which is 123 for 123_4 too."};
+}
+
 MaybePitfall date_as_sum(const Cursor& at) {
   const bool is_date = at[0].size() == 4 && at[0].starts_with("20") && at[1] == "-" &&
                        at[2].size() == 2 && parse_digits(at[2]) && at[2].data() == at[0].data() + 5;
@@ -123,8 +131,9 @@ MaybePitfall equal_to_null(const Cursor& at) {
 void refuse_pitfalls(std::string_view sql) {
   const std::vector<std::string_view> tokens = tokens_of(sql);
   for (std::ptrdiff_t place = 0; place < std::ssize(tokens); ++place) {
-    for (const auto find : {second_statement, job_id_as_number, date_as_sum, text_as_seconds,
-                            seconds_as_julian_day, state_misspelt, equal_to_null}) {
+    for (const auto find :
+         {second_statement, job_id_as_number, job_id_in_order, date_as_sum, text_as_seconds,
+          seconds_as_julian_day, state_misspelt, equal_to_null}) {
       if (const MaybePitfall pitfall = find(Cursor(tokens, place)))
         refuse_sql(sql, tokens[place].data() - sql.data(), pitfall->cause, pitfall->remedy);
     }

@@ -20,6 +20,7 @@
 #include "history/stored_jobs.hpp"
 #include "history/usage/stored_usage.hpp"
 #include "ingest/read_jobs.hpp"
+#include "ingest/running_jobs.hpp"
 #include "report/pseudonyms.hpp"
 
 namespace gputally {
@@ -163,6 +164,10 @@ ClusterParts load_cluster(ClusterRequest request, const Settings& settings) {
   }
   JobTable table =
       database ? history_of(request, reading, *database, std::move(files)) : std::move(files.table);
+  if (table.as_of_s) {
+    const JobFilter window = filter_of(request, table.clock, reading);
+    warn_of_lost_ends(table, between(window.since_s, window.until_s));
+  }
   if (const Maybe<> as_of_s = parse_time_flag("--as-of", request.as_of, table.clock, reading))
     count_running_jobs_until(table, *as_of_s);
   if (!settings.files.empty()) {

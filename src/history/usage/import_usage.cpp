@@ -57,17 +57,10 @@ class UsageListener final : public samples::Listener {
     const std::size_t source = std::max(judged.input, first_input_) - first_input_;
     check_clock(judged.device, sources_[source].name);
     keeper().add(judged, source);
-    first_ms_ = std::min(first_ms_, judged.window.times_ms().front());
-    last_ms_ = std::max(last_ms_, judged.window.times_ms().back());
   }
 
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): every reading begins with a pass
   Keeper& keeper() { return *keeper_; }
-  [[nodiscard]] Period period() const {
-    if (first_ms_ > last_ms_) return {};
-    return {.begin_s = static_cast<double>(first_ms_) / 1000,
-            .end_s = static_cast<double>(last_ms_) / 1000};
-  }
 
  private:
   void check_clock(const Device& device, const std::string& name) const {
@@ -92,8 +85,6 @@ class UsageListener final : public samples::Listener {
   std::size_t first_input_;
   Clock clock_;
   std::optional<Keeper> keeper_;
-  std::int64_t first_ms_ = INT64_MAX;
-  std::int64_t last_ms_ = INT64_MIN;
 };
 
 Notice other_machine_notice() {
@@ -186,8 +177,9 @@ UsageImport import_usage(store::Database& database, const std::vector<SampleInpu
   facts.has_local_times |= telemetry.has_local_times;
   facts.is_simulated |= table.simulated;
   if (tally.added > 0) write_facts(database, facts);
-  return {
-      .samples_added = tally.added, .samples_skipped = tally.skipped, .period = listener.period()};
+  return {.samples_added = tally.added,
+          .samples_skipped = tally.skipped,
+          .period = listener.keeper().period()};
 }
 
 }  // namespace gputally::history

@@ -102,11 +102,16 @@ void Keeper::add(const samples::JudgedWindow& judged, std::size_t source) {
       if (change.owner > kSeveralOwners)
         lane.recorder.add_edges(edges_.of_owner(owners_[change.owner], day));
     }
+    const std::int64_t added_before = lane.tally.added;
     lane.recorder.add({.judged = judged,
                        .begin = begin,
                        .end = end,
                        .tag_of = [&](OwnerId owner) { return tag_of(owner, day); }},
                       lane.tally);
+    if (lane.tally.added > added_before) {
+      first_ms_ = std::min(first_ms_, times_ms[begin]);
+      last_ms_ = std::max(last_ms_, times_ms[end - 1]);
+    }
     begin = end;
   }
   if (lanes_.size() > kMostWholeDaysInHand && lane.recorder.has_much()) {
@@ -183,6 +188,12 @@ SampleTally Keeper::tally() const {
     sum.unlike += lane.tally.unlike;
   }
   return sum;
+}
+
+Period Keeper::period() const {
+  if (first_ms_ > last_ms_) return {};
+  return {.begin_s = static_cast<double>(first_ms_) / 1000,
+          .end_s = static_cast<double>(last_ms_) / 1000};
 }
 
 std::set<std::size_t> Keeper::other_machines() const {

@@ -36,6 +36,8 @@ class Keeper {
   void finish(const Telemetry& telemetry);
 
   [[nodiscard]] SampleTally tally() const;
+  /// It holds all the samples that were added, and little more.
+  [[nodiscard]] Period period() const;
   /// Those without a node whose samples contradict the stored ones that have none.
   [[nodiscard]] std::set<std::size_t> other_machines() const;
 
@@ -66,6 +68,8 @@ class Keeper {
   std::multimap<Names, std::pair<DeviceRow, std::uint32_t>> stored_;
   std::map<const Device*, std::size_t> lane_numbers_;
   std::deque<Lane> lanes_;
+  std::int64_t first_ms_ = INT64_MAX;
+  std::int64_t last_ms_ = INT64_MIN;
   /// For each device, the lane that has one of its days in hand.
   std::map<std::uint32_t, Lane*> open_lanes_;
   /// Each owner's tag, and the last day that its row tells.

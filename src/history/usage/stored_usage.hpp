@@ -21,7 +21,7 @@ struct UsageImport {
   /// Samples that brought something new, and those that the store had covered already.
   std::int64_t samples_added = 0;
   std::int64_t samples_skipped = 0;
-  /// From the first sample to the last.
+  /// Of the samples that were added.
   Period period;
 };
 
