@@ -140,6 +140,24 @@ def test_rejected_rows_keep_their_lines(tmp_path):
     assert result["telemetry"]["energy_j"] == pytest.approx(3999 * 100)
 
 
+@pytest.mark.parametrize("every", [1, 5, 200])
+def test_quoted_lines_that_look_like_rows(every, tmp_path):
+    note = '"args\n' + "1742032800,7,900,x\n" * 8 + 'end"'
+    rows = (f"{1_742_032_800 + s},0,100,{'' if s % every else note}" for s in range(4000))
+    (tmp_path / "log.csv").write_text(awkward_samples.lines("timestamp,gpu,power_w,note", *rows))
+    expected = report(tmp_path)
+    assert expected["telemetry"]["samples"] == expected["inputs"][0]["rows"] == 4000
+    for crew in random_crews(every):
+        assert report(tmp_path, crew) == expected
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between(tmp_path):
+    rows = (f"{1_742_032_800 + s},0,100," + ("x" if s % 7 else '"5 inch') for s in range(4000))
+    (tmp_path / "log.csv").write_text(awkward_samples.lines("timestamp,gpu,power_w,note", *rows))
+    for crew in [None, *random_crews(0)]:
+        assert report(tmp_path, crew)["telemetry"]["samples"] == 4000
+
+
 def test_an_error_names_its_line(tmp_path):
     rows = [f"{1_742_032_800 + second},n1,0,100" for second in range(90_000)]
     rows[80_000 - 2] = "timestamp,gpu,util,power_w"

@@ -1,10 +1,12 @@
 #include "formats/table/chunks.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include <fmt/format.h>
 
 #include "base/limits.hpp"
+#include "formats/table/quoted_lines.hpp"
 
 namespace gputally {
 namespace {
@@ -35,6 +37,30 @@ std::size_t last_safe_cut(std::string_view text, const TableShape& shape) {
   return 0;
 }
 
+/// Likewise, but never within a quoted cell, whose lines may look like rows, as a script's can.
+/// Nothing if the quotes near the end do not pair up into whole rows.
+std::optional<std::size_t> last_cut_outside_quotes(std::string_view text, const TableShape& shape) {
+  const Dialect& dialect = shape.header.dialect;
+  if (!dialect.has_quotes || dialect.is_fixed_width() || text.find('"') == kNowhere)
+    return std::nullopt;
+  std::optional<std::size_t> end = text.rfind('\n') + 1;
+  if (has_odd_quotes(text.substr(0, *end))) end = line_that_opens_quote(text, *end);
+  std::vector<std::string> cells;
+  bool is_next_whole = false;
+  for (int searched = 0; searched < kLinesToSearch && end; ++searched) {
+    if (*end == 0) return 0;
+    std::optional<std::size_t> begin = text.substr(0, *end - 1).rfind('\n') + 1;
+    if (has_odd_quotes(text.substr(*begin, *end - *begin)))
+      begin = line_that_opens_quote(text, *begin);
+    if (!begin) break;
+    const bool is_whole = is_whole_row(text.substr(*begin, *end - 1 - *begin), shape, cells);
+    if (is_whole && is_next_whole) return end;
+    is_next_whole = is_whole;
+    end = begin;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool read_table_chunk(Input& input, const TableShape& shape, std::size_t bytes, Chunk& chunk) {
@@ -45,7 +71,8 @@ bool read_table_chunk(Input& input, const TableShape& shape, std::size_t bytes, 
     const std::string_view text = chunk.text();
     if (count < bytes) return !text.empty();
 
-    std::size_t cut = last_safe_cut(text, shape);
+    const std::optional<std::size_t> outside = last_cut_outside_quotes(text, shape);
+    std::size_t cut = outside ? *outside : last_safe_cut(text, shape);
     if (cut == 0 && text.size() >= limits::kLineBytes) {
       cut = text.rfind('\n') + 1;
       if (cut == 0) {

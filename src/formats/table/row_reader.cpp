@@ -27,6 +27,19 @@ bool is_quoted_row(std::string_view text, const TableShape& shape) {
   return cells.size() == shape.width() && std::ranges::any_of(text, is_digit);
 }
 
+/// Whether the line that seems to close a quote is another row, with a cell that begins with one.
+bool opens_quote_anew(std::string_view line, const TableShape& shape) {
+  Dialect dialect = shape.header.dialect;
+  dialect.has_quotes = false;
+  std::vector<std::string> cells;
+  split_cells(line, dialect, cells);
+  const auto quoted =
+      std::ranges::find_if(cells, [](const std::string& cell) { return contains(cell, "\""); });
+  if (cells.size() != shape.width() || quoted == cells.end()) return false;
+  const std::string_view cell = trim(*quoted);
+  return cell.size() > 1 && cell[0] == '"' && cell[1] != '"';
+}
+
 }  // namespace
 
 void RowReader::start(const Chunk& chunk) {
@@ -147,7 +160,10 @@ bool RowReader::close_quotes() {
     while (next_line_ < last_line && !contains(line(next_line_ - 1), "\"")) ++next_line_;
   }
   const bool is_closed = split_cells(text(), dialect, cells_);
-  if (is_closed && cells_.size() == shape_.width()) return true;
+  if (is_closed && cells_.size() == shape_.width() &&
+      !opens_quote_anew(line(next_line_ - 1), shape_)) {
+    return true;
+  }
 
   // The other way may fit: pandas quotes between pipes, and a name may just begin with a quote.
   next_line_ = first_line_ + 1;

@@ -14,6 +14,7 @@
 #include "formats/samples/tables/row_samples.hpp"
 #include "formats/table/chunks.hpp"
 #include "formats/table/conventions.hpp"
+#include "formats/table/quoted_lines.hpp"
 
 namespace gputally {
 namespace {
@@ -209,11 +210,15 @@ struct OpenTable {
       if (ends_at_cut && placer && placer->is_in_repeated_hour()) throw BadCut();
       return false;
     }
+    if (ends_at_cut && spec->shape.header.dialect.has_quotes && input.peek(1).empty() &&
+        ends_in_quoted_cell(chunk.text())) {
+      throw BadCut();
+    }
     if (placer) chunk.context = placer->place(chunk);
     return true;
   }
 
-  /// Where a chunk would end, which is never inside a record.
+  /// Where a chunk would end. The probe may begin in a quoted cell, which reading then shows.
   [[nodiscard]] std::optional<SampleCut> find_cut(std::span<const PlainText> texts,
                                                   double share) const {
     constexpr std::size_t kProbeBytes = 1024;
