@@ -1,6 +1,7 @@
 """Data frames and Parquet give the figures that the same rows give as a file."""
 
 import csv
+import io
 import random
 import sys
 from datetime import timedelta
@@ -176,6 +177,51 @@ def test_a_frame_to_compare_with():
     assert (counts["This cluster"], counts["before"]) == (3, 2)
 
 
+def test_a_peer_is_never_dropped():
+    pl.DataFrame(three_jobs()).write_parquet("jobs.parquet")
+    report = gputally.report("jobs.parquet", user="ada", against={"all": "jobs.parquet"})
+    assert "all" in report.tables["compare.clusters"]["cluster"]
+    for peers, message in [({"before": []}, "no input for 'before'"), ({"a=b": "x"}, "has a '='")]:
+        with pytest.raises(gputally.Error, match=message):
+            gputally.report(three_jobs(), against=peers)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_frame_named_like_a_file_does_not_hide_it(order):
+    pyarrow.csv.write_csv(three_jobs()[:1], "jobs.csv")
+    inputs = ["jobs.csv", {"jobs.csv": three_jobs()[1:]}][::order]
+    assert hours_by_user(gputally.report(inputs)) == HOURS
+
+
+def test_periods_are_not_taken_for_seconds():
+    minutes = pd.period_range("2025-03-01", periods=61, freq="min")
+    frame = pd.DataFrame({"timestamp": minutes, "gpu": 0, "gpu_util": 5, "power_w": 100})
+    assert gputally.report(frame, timezone="UTC")["telemetry"]["energy_j"] == 100 * 3600
+    assert gputally.report(pa.table(frame), interval=30)["telemetry"]["energy_j"] == 100 * 1800
+
+
+@pytest.mark.parametrize("every", [1, 7])
+def test_a_cell_whose_lines_look_like_rows_is_never_torn(every):
+    script = "#!/bin/bash\n" + '7,2,3600,""\n' * 100 + "done"
+    names = [script if job % every == 0 else "x" for job in range(3000 * every)]
+    frame = pd.DataFrame({"job_id": range(1, len(names) + 1), "gpus": 1, "elapsed": 3600})
+    jobs = gputally.read_jobs(frame.assign(name=names))
+    assert jobs["gpu_hours"] == [1] * len(names)
+    assert len(set(jobs["name"])) == min(every, 2)
+
+
+def test_linked_folders_of_parquet_count_once_and_delta_is_refused():
+    for folder, rows in [("new", three_jobs()[:1]), ("old", three_jobs()[1:])]:
+        Path(folder).mkdir()
+        pl.DataFrame(rows).write_parquet(f"{folder}/part.parquet")
+    Path("new/archive").symlink_to("../old")
+    Path("old/loop").symlink_to("../new")
+    assert hours_by_user(gputally.report("new")) == HOURS
+    Path("old/_delta_log").mkdir()
+    with pytest.raises(gputally.Error, match="Delta table"):
+        gputally.report("old")
+
+
 PARQUET_LIBRARIES = ["pyarrow.parquet", "duckdb", "polars"]
 
 
@@ -230,6 +276,7 @@ def test_a_stream_that_fails_gives_no_report():
         (pd.DataFrame(), "no column"),
         (pa.table({"colour": ["red"], "size": [1]}), "^data frame"),
         (pl.LazyFrame({"a": [1]}).select("absent"), "ColumnNotFoundError"),
+        (io.StringIO("job_id,gpus"), "an open file"),
         ([], "nothing to report on"),
         ("absent.csv", "absent.csv"),
     ],

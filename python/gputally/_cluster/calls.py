@@ -48,13 +48,21 @@ def read_jobs(*inputs: object, dask: object = None, **options: Unpack[JobOptions
     return Table(columns)
 
 
+def _peer(name: str, paths: list[str]) -> list[str]:
+    if not paths:
+        raise Error(f"against has no input for {name!r}", "Give it a path or a data frame.")
+    if "=" in name:
+        raise Error(f"the name {name!r} in against has a '='", "Call it something else.")
+    return [f"{name}={path}" for path in paths]
+
+
 def _request(inputs: object, options: Mapping[str, object]) -> _analysis.Request:
     known = Inputs()
-    paths = list(known.names_of(inputs))
+    paths = known.names_of(inputs)
     if options.get("columns") is not None and paths and known.openers.keys() >= set(paths):
         raise Error("columns is for files without a header", "Rename the data frame's columns.")
     if isinstance(peers := options.get("against"), Mapping):
-        named = [f"{name}={path}" for name in peers for path in known.names_of(peers[name])]
+        named = [word for name in peers for word in _peer(str(name), known.names_of(peers[name]))]
         options = {**options, "against": named or None}
     return _analysis.request(
         [*as_words(options), *(["--", *paths] if paths else [])], list(known.openers.items())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, ValuesView
@@ -21,10 +22,18 @@ class Inputs:
     def __init__(self) -> None:
         self.openers: dict[str, Callable[[], object]] = {}
         self._parquet_files: set[Path] = set()
+        self._paths: set[str] = set()
 
-    def names_of(self, given: object) -> Iterator[str]:
+    def names_of(self, given: object) -> list[str]:
+        """For one cluster. Another may be given the same files."""
+        self._parquet_files.clear()
+        return list(self._names_of(given))
+
+    def _names_of(self, given: object) -> Iterator[str]:
         if isinstance(given, str | bytes | os.PathLike):
             yield from self._files(at_home(os.fsdecode(given)))
+        elif isinstance(given, io.IOBase):
+            raise Error("an open file cannot be read", "Give its path, or a data frame.")
         elif _is_frame(given):
             yield self._add("data frame", lambda: given)
         elif isinstance(given, Mapping) and all(map(_is_frame, given.values())):
@@ -32,7 +41,7 @@ class Inputs:
                 yield self._add(str(name), partial(given.__getitem__, name))
         elif isinstance(given, list | tuple | set | Iterator | ValuesView):
             for each in given:
-                yield from self.names_of(each)
+                yield from self._names_of(each)
         else:
             raise Error(
                 f"a {type(given).__name__} holds no jobs or samples that can be read",
@@ -43,6 +52,10 @@ class Inputs:
     def _files(self, path: str) -> Iterator[str]:
         parts = parquet_files(Path(path))
         if not parts:
+            while path in self.openers:
+                # The readers would take it for the data frame of that name.
+                path = f"/.{path}" if path.startswith("/") else f"./{path}"
+            self._paths.add(path)
             yield path
         for part in parts:
             # As with any file, one that is reached twice counts once.
@@ -52,7 +65,7 @@ class Inputs:
 
     def _add(self, name: str, frame: Callable[[], object]) -> str:
         free, count = name, 1
-        while free in self.openers:
+        while free in self.openers or free in self._paths:
             count += 1
             free = f"{name} {count}"
         self.openers[free] = partial(_open_stream, free, frame)
@@ -88,20 +101,23 @@ def _open_stream(name: str, frame: Callable[[], Any]) -> object:
         ) from error
 
 
+def _without_periods(values: Any) -> Any:
+    is_period = _is_a(values.dtype, "pandas", "PeriodDtype")
+    return values.array.to_timestamp() if is_period else values
+
+
 def _from_pandas(frame: Any) -> object:
     """The index counts as a column if it has a name, or holds times."""
     arrow = library("pyarrow", "a pandas DataFrame")
     columns: list[tuple[object, Any]] = []
     for level, name in enumerate(frame.index.names):
-        values = frame.index.get_level_values(level)
-        if _is_a(values, "pandas", "PeriodIndex"):
-            values = values.to_timestamp()
+        values = _without_periods(frame.index.get_level_values(level))
         if values.dtype.kind == "m":
             values, name = values.total_seconds(), "time_s"
         name = "time" if name is None and values.dtype.kind == "M" else name
         if name is not None and name not in frame.columns:
             columns.append((name, values))
-    columns += frame.items()
+    columns += ((name, _without_periods(values)) for name, values in frame.items())
     arrays = []
     for _, values in columns:
         try:

@@ -46,8 +46,18 @@ def _visible_files(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise Error(f"{error.filename}: {error.strerror}", "Name only what you may read.")
 
-    for parent, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if name[0] not in "._"]
+    visited: set[Path] = set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        if "_delta_log" in folders:
+            raise Error(
+                f"{parent}: this is a Delta table, whose files also hold rows that were replaced",
+                "Give a data frame of it, as from polars.scan_delta.",
+            )
+        folders[:] = sorted(name for name in folders if name[0] not in "._")
         yield from (Path(parent, name) for name in files if name[0] not in "._")
 
 

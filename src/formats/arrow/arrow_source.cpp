@@ -1,6 +1,7 @@
 #include "formats/arrow/arrow_source.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -20,12 +21,31 @@ struct SourceColumn {
   WriteCell write;
 };
 
+/// pandas stores a period as a count of days, minutes or the like, which would pass for seconds.
+bool is_pandas_period(const Schema& type) {
+  const char* next = type.metadata;
+  if (next == nullptr) return false;
+  const auto take_count = [&] {
+    std::int32_t count = 0;
+    std::memcpy(&count, next, sizeof count);
+    next += sizeof count;
+    return count;
+  };
+  for (std::int32_t texts = 2 * take_count(); texts > 0; --texts) {
+    const std::int32_t size = take_count();
+    if (std::string_view(next, size) == "pandas.period") return true;
+    next += size;
+  }
+  return false;
+}
+
 std::vector<SourceColumn> columns_of(const Schema& table) {
   if (std::string_view(table.format) != "+s")
     throw WrongKindOfInput("this is one column, and no table", "Give the whole data frame.");
   std::vector<SourceColumn> columns;
   for (std::int64_t child = 0; child < table.n_children; ++child) {
     const Schema& type = *table.children[child];
+    if (is_pandas_period(type)) continue;
     SourceColumn column{.child = child,
                         .name = type.name == nullptr ? "" : type.name,
                         .is_timestamp = std::string_view(type.format).starts_with("ts"),
