@@ -8,6 +8,7 @@
 
 #include "analysis/cluster/by_symbol.hpp"
 #include "analysis/cluster/telemetry/claims.hpp"
+#include "analysis/cluster/telemetry/remainder.hpp"
 #include "model/host_list.hpp"
 
 namespace gputally {
@@ -117,7 +118,7 @@ class Nodes {
     PricedSplit observed;
 
     [[nodiscard]] double lacking_gpu_s() const {
-      return std::max(0.0, allocated_gpu_s - observed.split.total_s());
+      return remainder_s(allocated_gpu_s, observed.split.total_s());
     }
   };
 
@@ -151,7 +152,8 @@ class Tallies {
     const double gpu_s = allocated_gpu_s(job, join_.periods);
     Holding holding{.shared_gpu_s = shares ? sharer_++->gpu_s : 0, .job = &job};
     TimeSplit own = use != nullptr ? use->split : unobserved(gpu_s);
-    own.add(Part::kUnobserved, -std::min(holding.shared_gpu_s, own.seconds(Part::kUnobserved)));
+    own.gpu_s[static_cast<std::size_t>(Part::kUnobserved)] =
+        remainder_s(own.total_s(), own.observed_s() + holding.shared_gpu_s);
     holding.use.add(own, price);
     shared_time_.add(unobserved(holding.shared_gpu_s), price);
 

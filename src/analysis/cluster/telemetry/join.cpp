@@ -6,6 +6,7 @@
 #include "analysis/cluster/coverage.hpp"
 #include "analysis/cluster/telemetry/claims.hpp"
 #include "analysis/cluster/telemetry/clock_shift.hpp"
+#include "analysis/cluster/telemetry/remainder.hpp"
 #include "analysis/cluster/telemetry/reported.hpp"
 
 namespace gputally {
@@ -67,7 +68,7 @@ Join join_telemetry(const ClusterContext& context) {
       split_by_phase(context, join.periods, job, claim.tracks);
       fill_from_samples(use, std::move(claim), own_gpu_s);
     }
-    use.split.add(Part::kUnobserved, std::max(0.0, whole_gpu_s - use.split.total_s()));
+    use.split.add(Part::kUnobserved, remainder_s(whole_gpu_s, use.split.total_s()));
     join.jobs.push_back(std::move(use));
   }
   return join;
