@@ -1,6 +1,7 @@
 #include "cli/arguments.hpp"
 
 #include <string>
+#include <string_view>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -22,6 +23,16 @@ std::string chosen_command(const CLI::App& app) {
     words += " " + chosen.front()->get_name();
   }
   return words;
+}
+
+/// Most commands print JSON with --json, so people try it on those that wrap a job too.
+std::string remedy_for_extras(const CLI::App& app, const CLI::ExtrasError& error) {
+  const CLI::App* command = &app;
+  while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+  const bool wants_summary = std::string_view(error.what()).ends_with(" --json") &&
+                             command->get_option_no_throw("--summary") != nullptr;
+  if (wants_summary) return "Standard output is the job's. --summary FILE writes the JSON.";
+  return fmt::format("See `{} --help`.", chosen_command(app));
 }
 
 std::string command_names(const CLI::App& app) {
@@ -70,6 +81,8 @@ std::function<void()> parse_arguments(int argc, const char* const* argv) {
     return [help = app.help()] { write_file("-", help); };
   } catch (const CLI::CallForVersion& call) {
     return [line = fmt::format("{}\n", call.what())] { write_file("-", line); };
+  } catch (const CLI::ExtrasError& error) {
+    throw UsageError(error.what(), remedy_for_extras(app, error));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what(), fmt::format("See `{} --help`.", chosen_command(app)));
   }

@@ -13,7 +13,7 @@ void add_example(CLI::App& parent, Action& action) {
       *parent.add_subcommand("example", "Write the jobs and telemetry of a simulated cluster");
   const auto request = std::make_shared<ExampleRequest>();
   ExampleOptions& cluster = request->cluster;
-  app.add_option("--output,DIR", request->folder,
+  app.add_option("-o,--output,DIR", request->folder,
                  "Write jobs.txt and gputally.toml here, not the jobs to standard output")
       ->type_name("DIR");
   app.option_defaults()->always_capture_default();

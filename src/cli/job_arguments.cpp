@@ -22,7 +22,8 @@ void add_job_source_flags(CLI::App& app, JobRequest& request) {
   app.option_defaults()->group("Where to look");
   app.add_option("--store", request.store, "A store that `gputally import` keeps")
       ->type_name("FILE");
-  add_repeatable(app, "--recordings", "DIR", "A folder of recordings, to find the job's in by name",
+  add_repeatable(app, "--recordings,--recording", "DIR",
+                 "A folder of recordings, to find the job's in by name",
                  [&request](const Texts& folders) { request.recordings = folders; });
   app.add_flag_callback(
       "--sacct", [&request] { request.asks_sacct = true; }, "Ask sacct, even with --store");

@@ -15,7 +15,7 @@ void add_profile_report(CLI::App& parent, Action& action) {
                  "folder with one for each rank")
       ->type_name("FILE")
       ->required();
-  add_repeatable(app, "--recording", "DIR",
+  add_repeatable(app, "--recording,--recordings", "DIR",
                  "Give steps and ranges their energy, from `run --record` of the same job",
                  [request](const Texts& paths) { request->recordings = paths; });
   add_diagnosis_flags(app, request->options);

@@ -39,7 +39,7 @@ void add_record(CLI::App& profile, Action& action, std::span<const char* const>&
   const auto request = std::make_shared<RecordRequest>();
   add_capture_flags(app, request->capture);
   app.option_defaults()->group("Output");
-  app.add_option("--output", request->folder,
+  app.add_option("-o,--output", request->folder,
                  "For the captures; by default profile, or profile-JOB.STEP")
       ->type_name("DIR");
   app.add_option("--summary", request->summary_path, "Write the report as JSON")->type_name("FILE");
@@ -97,7 +97,7 @@ void add_allocation_flags(CLI::App& app, ScriptRequest& request) {
 void add_script(CLI::App& profile, Action& action, std::span<const char* const>& line) {
   CLI::App& app = *profile.add_subcommand("script", "Write a batch script that profiles a command");
   const auto request = std::make_shared<ScriptRequest>();
-  app.add_option("--output", request->output_path, "In place of standard output")
+  app.add_option("-o,--output", request->output_path, "In place of standard output")
       ->type_name("FILE");
   add_allocation_flags(app, *request);
   add_capture_flags(app, request->capture);

@@ -81,10 +81,11 @@ void add_report_command(CLI::App& parent, const std::function<void(const ReportR
     if (request->compare) move_named_inputs_to_peers(*request);
     if (request->cluster.paths.empty() && request->cluster.store.empty() &&
         request->cluster.prometheus_url.empty() && !request->cluster.sacct) {
-      throw UsageError(
-          "there is nothing to report on",
-          "Name the cluster's own jobs or telemetry, without a NAME=, or give --sacct, "
-          "--store or --prometheus.");
+      throw UsageError("there is nothing to report on",
+                       fmt::format("Name {}, or give --sacct, --store or --prometheus.",
+                                   request->peers.empty()
+                                       ? "files of jobs or telemetry"
+                                       : "the cluster's own jobs or telemetry, without a NAME="));
     }
     take(*request);
   });

@@ -42,7 +42,7 @@ void add_outlet_flags(CLI::App& app, WatchRequest& request) {
   auto* csv = add_output("--csv", Output::kCsv, "Print CSV, the default off a terminal");
   auto* json = add_output("--json", Output::kJson, "Print a line of JSON for each update");
   json->excludes(csv);
-  add_output("--quiet", Output::kNone, "Print only warnings and the total")->excludes(csv, json);
+  add_output("-q,--quiet", Output::kNone, "Print only warnings and the total")->excludes(csv, json);
   app.add_option("--record", request.record_folder, "Append a recording that `report` reads")
       ->type_name("DIR");
   app.add_option("--listen", request.listen_address,

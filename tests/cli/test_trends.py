@@ -179,6 +179,7 @@ def test_a_month_with_little_telemetry_is_not_an_improvement(gputally, three_mon
     assert latest(report)["idle"] == pytest.approx(
         {"id": "idle", "direction": "down", "share_change": -0.25, "share_of": "observed time"}
         | {"previous_month": "2025-01", "previous_share": 0.5, "month": "2025-02", "share": 0.25}
+        | {"name": "Idle time"}
     )
     assert report["answer"][-1].startswith(
         "Idle time went down, from 50% of the observed time in 2025-01 to 25% in 2025-02."

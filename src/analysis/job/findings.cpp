@@ -75,8 +75,12 @@ class Culprits {
   [[nodiscard]] std::string idle_evidence(const Case& of) const {
     std::string text = fmt::format("Utilisation stayed under {:g}% for {}.",
                                    of.thresholds.active_util_pct, length());
-    if (idle_j_)
-      text += fmt::format(" Idling drew about {} kJ.", readable_number(idle_j_ / 1000.0));
+    if (idle_j_) {
+      const bool is_large = idle_j_ >= 1e6;
+      text +=
+          fmt::format(" Idling drew about {} {}.",
+                      readable_number(idle_j_ / (is_large ? 1e6 : 1e3)), is_large ? "MJ" : "kJ");
+    }
     return text;
   }
   [[nodiscard]] Maybe<> idle_kwh() const { return idle_j_ / kJoulesPerKwh; }

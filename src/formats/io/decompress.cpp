@@ -168,7 +168,8 @@ constexpr std::array<BinaryFormat, 7> kUnreadFormats{{
          "-c \"from 'FILE.parquet'\" | gputally report -"},
     {.magic = "SQLite format 3\0"sv,
      .name = "an SQLite database",
-     .remedy = "Save the table of jobs as CSV."},
+     .remedy =
+         "Give a store of gputally's with --store. Of any other, save the table of jobs as CSV."},
     {.offset = 257,
      .magic = "ustar",
      .name = "a tar archive",

@@ -165,21 +165,23 @@ Table latest_table(const Trends& trends) {
   Table table{.key = "trends.latest",
               .title = "The latest change",
               .note = "The change is in points: from 20% to 17% is -3%.",
-              .columns = {{"id", "Waste"},
+              .columns = {{"name", "Waste"},
                           {"direction", "Direction"},
                           {"previous_month", "From"},
                           {"previous_share", "Share then", Unit::kFraction},
                           {"month", "To"},
                           {"share", "Share", Unit::kFraction},
                           {"share_change", "Change", Unit::kFraction},
-                          {"share_of", "Share of"}}};
+                          {"share_of", "Share of"},
+                          {"id", "Id"}}};
   for (const WasteTrend& trend : trends.waste) {
     const auto latest = latest_compared(trend);
     if (!latest) continue;
     const WasteMonth& month = trend.months[*latest];
-    table.rows.push_back({trend.id, direction_of(trend, month), trends.books[*month.previous].month,
-                          trend.months[*month.previous].share, trends.books[*latest].month,
-                          month.share, trend.change(month), measure_of(trend)});
+    table.rows.push_back({waste_name(trend), direction_of(trend, month),
+                          trends.books[*month.previous].month, trend.months[*month.previous].share,
+                          trends.books[*latest].month, month.share, trend.change(month),
+                          measure_of(trend), trend.id});
   }
   return table;
 }

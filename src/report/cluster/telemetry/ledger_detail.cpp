@@ -64,7 +64,7 @@ class Figures {
             figure("gpu_electricity_cost", "Cost of GPU kWh", Unit::kMoney,
                    kwh * site_.price_per_kwh, has_energy_ && site_.price_per_kwh,
                    "It takes measured power, and price_per_kwh in the settings."),
-            figure("gpu_carbon_kg", "kg CO₂e of GPU kWh", Unit::kNumber,
+            figure("gpu_carbon_kg", "kg CO2e of GPU kWh", Unit::kNumber,
                    kwh * site_.carbon_g_per_kwh / 1000.0, has_energy_ && site_.carbon_g_per_kwh,
                    "It takes measured power, and carbon_g_per_kwh in the settings.")};
   }
