@@ -290,3 +290,44 @@ def test_a_profiles_timeline_shows_more_as_it_is_zoomed(
             break
         page.mouse.wheel(0, -1000)
     expect(parts.locator("b")).to_have_text(["10 µs"])
+
+
+@pytest.fixture(scope="module")
+def job_page(gputally: "Gputally", tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Of a job that left three of its four GPUs unused for 38 h."""
+    folder = tmp_path_factory.mktemp("job")
+    gputally.run("example", folder, "--telemetry", "--days=90", "--jobs=4000", "--interval=900")
+    inputs = [folder / "jobs.txt", folder / "samples", "--no-sacct"]
+    gputally.run("job", 102013, *inputs, "--html", folder / "job.html", env={"PATH": ""})
+    return folder / "job.html"
+
+
+def test_a_jobs_lines_and_times_stay_whole_on_a_phone(open_page: Opener, job_page: Path) -> None:
+    page = open_page(job_page, viewport={"width": 375, "height": 700})
+    count_lines = """cell => {
+        const range = document.createRange();
+        range.selectNodeContents(cell);
+        return new Set([...range.getClientRects()].map(box => box.top)).size;
+    }"""
+    cells = page.locator("td", has_text="#SBATCH").all()
+    assert [cell.evaluate(count_lines) for cell in cells] == [1, 1, 1, 1]
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_an_axis_of_time_keeps_to_one_unit(open_page: Opener, job_page: Path) -> None:
+    labels = open_page(job_page).locator("header .plot text").all_text_contents()
+    assert {"18 h", "24 h", "30 h", "36 h"} <= set(labels)
+
+
+def test_a_wide_table_is_printed_within_its_card(open_page: Opener, job_page: Path) -> None:
+    page = open_page(job_page)
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    table = page.locator("table[data-key='gpus']")
+    box, room = table.bounding_box(), table.locator("..").bounding_box()
+    assert box is not None
+    assert room is not None
+    assert box["width"] <= room["width"] + 1
+    # A heading is not printed over nothing but folded tables.
+    printed = page.locator("h2").filter(visible=True).all_text_contents()
+    assert ("Its GPUs" in printed, "Runs" in printed) == (True, False)

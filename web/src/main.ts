@@ -4,9 +4,10 @@ import { addCopyButton } from "./commands";
 import { all } from "./dom";
 import { followReader } from "./navigation";
 import { keepWordsWhole } from "./prose";
-import { enliven } from "./tables";
+import { enliven, fitToPaper } from "./tables";
 
 const root = document.documentElement;
+const tables = all<HTMLTableElement>("table");
 const prefersDark = matchMedia("screen and (prefers-color-scheme: dark)");
 
 function theme(): Theme {
@@ -29,6 +30,7 @@ function showCharts(): void {
   prefersDark.addEventListener("change", redraw);
   addEventListener("beforeprint", () => {
     root.classList.add("printing");
+    tables.forEach(fitToPaper);
     for (const figure of figures) figure.reserve(theme());
     for (const figure of figures) figure.draw(theme());
   });
@@ -38,9 +40,9 @@ function showCharts(): void {
   });
 }
 
-all<HTMLTableElement>("table").forEach(enliven);
+tables.forEach(enliven);
 all(".command code").forEach(addCopyButton);
-all("p, dd.aside").forEach(keepWordsWhole);
+all("p, dd.aside, td.text, .command code").forEach(keepWordsWhole);
 all("nav").forEach(followReader);
 // Charts measure their labels, so they wait for the typeface.
 document.fonts.load("1em Inter").finally(showCharts);

@@ -52,6 +52,13 @@ function fold(table: HTMLTableElement, rows: number): void {
   table.parentElement?.after(element("p", "more", count, control));
 }
 
+/** Paper does not scroll, so a table that is too wide is printed smaller. */
+export function fitToPaper(table: HTMLTableElement): void {
+  const room = table.parentElement?.clientWidth ?? 0;
+  const fit = table.offsetWidth > room ? room / table.offsetWidth : 1;
+  table.style.setProperty("--fit", `${fit}`);
+}
+
 export function enliven(table: HTMLTableElement): void {
   const body = table.tBodies[0];
   if (!body) return;

@@ -1,6 +1,6 @@
 import type { XAXisComponentOption } from "echarts";
 import { type Drawing, largest, smallest, textWidth } from "./drawing";
-import { DAY, readable, SYMBOLS, tickLabel, timeOfDay } from "./figures";
+import { DAY, HOUR, readable, SYMBOLS, tickLabel, timeOfDay } from "./figures";
 import { croppedScale, linearScale, logScale } from "./scales";
 import { isNumber } from "./series";
 import type { Unit } from "./spec";
@@ -54,6 +54,8 @@ export function quantityAxis(
     direction === "up" ? TICKS_UP : Math.min(Math.max((drawing.width - 80) / WIDTH_OF_TICK, 3), 10);
   const evenScale = drawing.spec.isYCropped && direction === "up" ? croppedScale : linearScale;
   const { min, max, ticks } = (isLog ? logScale : evenScale)(values, unit, mostTicks);
+  // Ticks at 18 h, 1 d and 30 h would change their unit to and fro.
+  const isInHours = unit === "seconds" && !isLog && ticks.some((tick) => tick % (DAY / 2) !== 0);
   const name = title(label, unit, drawing.spec.currency) + (isLog ? " (log scale)" : "");
   return {
     ...named(drawing, name, direction),
@@ -65,7 +67,8 @@ export function quantityAxis(
       color: drawing.theme.softInk,
       customValues: ticks,
       hideOverlap: true,
-      formatter: (value: number) => tickLabel(value, unit),
+      formatter: (value: number) =>
+        isInHours && value >= DAY ? `${value / HOUR} h` : tickLabel(value, unit),
     },
   } as Axis & { min: number };
 }
@@ -119,7 +122,8 @@ function labelsAcross(names: string[], width: number) {
   const room = (width - 70) / names.length - 6;
   if (names.length > 16) return { hideOverlap: true, width: 110, overflow: "truncate" } as const;
   const widestWord = largest(names.flatMap((name) => name.split(" ")).map(textWidth));
-  return widestWord <= room
+  // A word that only just fits by our measure is broken by ECharts's.
+  return widestWord * 1.08 <= room
     ? ({ interval: 0, width: room, overflow: "break" } as const)
     : ({ interval: 0, width: 110, overflow: "truncate", rotate: 35 } as const);
 }
