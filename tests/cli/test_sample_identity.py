@@ -78,3 +78,18 @@ def test_shuffled_samples_through_a_pipe(gputally):
     )
     assert (report["telemetry"]["samples"], energy_j(report)) == (100, 990 * 100)
     assert "samples-sorted" in notices(report)
+
+
+def test_only_labels_within_the_window_can_lack_a_job(gputally, save):
+    # Job 1 runs from 10:00 and job 2 from 12:00. The export has neither 8 nor 9.
+    jobs = save(export(row("1", start=10), row("2", start=12)))
+    labels = [8, 1, 1, 2, 2, 9]
+    rows = [(TEN + 60 * (at - 60), "n1", 0, labels[at // 60], 50) for at in range(360)]
+    samples = save(table("timestamp,node,gpu,job_id,util", rows))
+
+    def unmatched(*window):
+        return gputally.report(jobs, samples, *window)["join"]["unmatched_job_id_count"]
+
+    assert unmatched("--since", "2025-03-15T09:00", "--until", "2025-03-15T15:00") == 2
+    assert unmatched("--since", "2025-03-15T12:30", "--until", "2025-03-15T15:00") == 1
+    assert unmatched("--since", "2025-03-15T10:30", "--until", "2025-03-15T11:30") == 0

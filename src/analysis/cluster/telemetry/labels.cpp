@@ -24,7 +24,11 @@ LabelIndex::LabelIndex(const JobTable& table, const Telemetry& telemetry) : tabl
   for (const Owner& owner : telemetry.owners) {
     label_of_owner_.push_back(keys.intern(key_of(id_of(owner), owner.pod_namespace)));
     labels_.resize(keys.size());
-    labels_[label_of_owner_.back()].id = id_of(owner);
+  }
+  // The owners include those of samples outside the window, which no job is missing for.
+  for (const Device& device : telemetry.devices) {
+    for (const Stretch& stretch : device.stretches)
+      labels_[label_of_owner_[stretch.owner]].id = id_of(telemetry.owners[stretch.owner]);
   }
   if (keys.size() == 1) return;
   for (const Job& job : table.jobs) {
