@@ -217,3 +217,19 @@ def test_a_column_in_another_unit_is_named(gputally, save, header, row):
     assert "'power'" in notice["text"]
     assert "[sample_columns]" in notice["remedy"]
     assert "readings-out-of-range" not in told(250)
+
+
+@pytest.mark.parametrize("is_wide", [True, False])
+def test_a_large_minority_out_of_range_is_named(gputally, save, is_wide):
+    def told(*cells: object) -> dict:
+        if is_wide:
+            header = ",".join(f"10.0.0.1-{gpu}" for gpu in range(len(cells)))
+            text = minutes(header, ",".join(map(str, cells)))
+        else:
+            text = minutes("gpu,gpu_util", *(f"{gpu},{cell}" for gpu, cell in enumerate(cells)))
+        return notices(gputally.report(save(text, "GPU_UTIL.csv")))
+
+    assert told(10, 20, 30, 140, 150)["readings-out-of-range"]["text"].startswith("40% of")
+    # Blanks are usual, and so is a rare glitch.
+    assert "readings-out-of-range" not in told(10, 20, 30, "", 0x7FFFFFF0)
+    assert "readings-out-of-range" not in told(*[50] * 19, 150)

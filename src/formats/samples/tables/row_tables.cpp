@@ -11,6 +11,7 @@
 
 #include "formats/cells/date_time.hpp"
 #include "formats/samples/tables/find_table.hpp"
+#include "formats/samples/tables/range_count.hpp"
 #include "formats/samples/tables/row_samples.hpp"
 #include "formats/table/chunks.hpp"
 #include "formats/table/conventions.hpp"
@@ -91,21 +92,6 @@ bool seems_fraction(const ReadingColumn& reading, const SampleTableSpec& spec,
   return has_fraction;
 }
 
-/// Counts the numbers of one column, or of one metric in a long table.
-struct RangeCount {
-  Metric metric{};
-  int numbers = 0;
-  int impossible = 0;
-
-  void add(const Measure& measure, std::string_view cell, DecimalMark mark) {
-    const ReadingParser parser(measure, mark == DecimalMark::kUnknown ? DecimalMark::kPoint : mark);
-    if (!measure.metric || !parser.value(cell)) return;
-    metric = *measure.metric;
-    ++numbers;
-    impossible += parser.read(cell) == kNoReading ? 1 : 0;
-  }
-};
-
 void warn_of_impossible_columns(const SampleTableSpec& spec, const FirstRows& first,
                                 std::vector<Notice>& notices) {
   const SampleColumns& columns = spec.columns;
@@ -124,17 +110,11 @@ void warn_of_impossible_columns(const SampleTableSpec& spec, const FirstRows& fi
     if (measure) counts[name].add(*measure, row.cells[*columns[kValue]], mark);
   }
   for (const auto& [name, count] : counts) {
-    if (2 * count.impossible <= count.numbers) continue;
-    const MetricInfo& info = info_of(count.metric);
-    notices.push_back(
-        {.id = "readings-out-of-range",
-         .level = kWarning,
-         .text = fmt::format(
-             "Most of the first numbers of '{}' are out of range, and so count as missing.",
-             excerpt(name)),
-         .remedy = fmt::format("If they are in another unit, say so in the settings: under "
-                               "[sample_columns], {} = {{ column = \"{}\", unit = \"...\" }}.",
-                               info.key, excerpt(name))});
+    const auto warning = count.warning(
+        name, fmt::format("If they are in another unit, say so in the settings: under "
+                          "[sample_columns], {} = {{ column = \"{}\", unit = \"...\" }}.",
+                          info_of(count.metric).key, excerpt(name)));
+    if (warning) notices.push_back(*warning);
   }
 }
 

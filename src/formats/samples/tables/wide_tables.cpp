@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "formats/samples/tables/device_name.hpp"
+#include "formats/samples/tables/range_count.hpp"
 #include "formats/samples/tables/reading_parser.hpp"
 #include "formats/samples/tables/table_formats.hpp"
 #include "formats/samples/tables/wide_merge.hpp"
@@ -199,7 +200,8 @@ class WideSamples {
   std::vector<SampleBlock> blocks_;
 };
 
-SampleReader::File describe(const WideFile& file, std::size_t devices) {
+SampleReader::File describe(const WideFile& file, std::size_t devices,
+                            std::vector<Notice> notices) {
   const Header& header = file.shape.header;
   return {.format = "acme-wide",
           .columns = {{.column = to_clean_utf8(header.names[file.time_column]),
@@ -207,6 +209,7 @@ SampleReader::File describe(const WideFile& file, std::size_t devices) {
                       {.column = counted(static_cast<std::int64_t>(devices), "other column"),
                        .meaning = fmt::format("{} of one {} each", file.measure().description(),
                                               is_of_node(file.metric) ? "node" : "GPU")}},
+          .notices = std::move(notices),
           .lines_before = header.lines_before};
 }
 
@@ -216,6 +219,7 @@ SampleReader open_wide_tables(std::vector<SampleSource> sources, const ReadOptio
                               ParsePath path) {
   std::vector<WideFile> files;
   std::vector<Input> inputs;
+  std::vector<std::vector<Notice>> notices;
   for (SampleSource& source : sources) {
     auto file = find_wide_file(source, options);
     if (!file) throw WrongKindOfInput("this is not a table with a column for each device", "");
@@ -226,6 +230,7 @@ SampleReader open_wide_tables(std::vector<SampleSource> sources, const ReadOptio
                       files.front().path, file->path),
           "Report on them one at a time.");
     }
+    notices.push_back(range_warnings(*file, source.input));
     files.push_back(std::move(*file));
     inputs.push_back(std::move(source.input));
   }
@@ -244,8 +249,8 @@ SampleReader open_wide_tables(std::vector<SampleSource> sources, const ReadOptio
       .find_cut = std::bind_front(&WideMerge::find_cut, merge),
       .confine = std::bind_front(&WideMerge::confine, merge)};
   for (std::size_t file = 0; file < layout->files.size(); ++file)
-    reader.files.push_back(
-        describe(layout->files[file], layout->cells_of_file[file].columns.size()));
+    reader.files.push_back(describe(layout->files[file], layout->cells_of_file[file].columns.size(),
+                                    std::move(notices[file])));
   return reader;
 }
 
