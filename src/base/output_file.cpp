@@ -2,22 +2,34 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 #include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/file_faults.hpp"
+#include "base/leftovers.hpp"
 
 namespace gputally {
 namespace {
 
-constexpr const char* kRemedy = "Check that the folder exists, is writable and has space.";
+/// What a link points to is replaced, and not the link, even if that does not exist yet.
+std::string end_of_links(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code no_link;
+  for (int followed = 0; followed < kMostLinks; ++followed) {
+    const std::filesystem::path target = std::filesystem::read_symlink(path, no_link);
+    if (no_link) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
 
 }  // namespace
 
@@ -29,10 +41,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   } else if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    // Replace what a link points to, not the link.
-    final_path_ = exists ? std::filesystem::canonical(path_).string() : path_;
+    final_path_ = end_of_links(path_);
     temporary_path_ = final_path_ + ".partial-XXXXXX";
-    descriptor_ = mkostemp(temporary_path_.data(), O_CLOEXEC);
+    descriptor_ = make_leftover_file(temporary_path_);
     if (descriptor_ >= 0 && exists) fchmod(descriptor_, existing.st_mode & 0777);
   }
   if (descriptor_ < 0) fail();
@@ -40,14 +51,23 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+  if (temporary_path_.empty()) return;
+  unlink(temporary_path_.c_str());
+  forget_leftover(temporary_path_);
 }
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail();
-    if (written > 0) bytes.remove_prefix(written);
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      // Another program has left the stream non-blocking.
+      pollfd stream{.fd = descriptor_, .events = POLLOUT};
+      poll(&stream, 1, -1);
+    } else if (errno != EINTR) {
+      fail();
+    }
   }
 }
 
@@ -56,13 +76,16 @@ void OutputFile::commit() {
   if (close(std::exchange(descriptor_, -1)) != 0) fail();
   if (temporary_path_.empty()) return;
   if (std::rename(temporary_path_.c_str(), final_path_.c_str()) != 0) fail();
-  temporary_path_.clear();
+  forget_leftover(std::exchange(temporary_path_, {}));
 }
 
 void OutputFile::fail() const {
-  const std::string reason = std::generic_category().message(errno);
-  throw Error(fmt::format("cannot write {}: {}", path_ == "-" ? "standard output" : path_, reason),
-              kRemedy);
+  const int error = errno;
+  if (error == EPIPE && path_ == "-") end_for_closed_pipe();
+  const FileFault fault = writing_fault(path_, error);
+  throw Error(
+      fmt::format("cannot write {}: {}", path_ == "-" ? "standard output" : path_, fault.cause),
+      fault.remedy);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
@@ -74,7 +97,9 @@ void write_file(const std::string& path, std::string_view bytes) {
 void create_folder(const std::string& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
-  if (error) throw Error(fmt::format("cannot create {}: {}", path, error.message()), kRemedy);
+  if (!error) return;
+  const FileFault fault = writing_fault(path, error.value());
+  throw Error(fmt::format("cannot create {}: {}", path, fault.cause), fault.remedy);
 }
 
 }  // namespace gputally

@@ -16,7 +16,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint64_t kBarWidth = 20;
+/// A line that wraps cannot be redrawn, so it fits 40 columns.
+constexpr std::uint64_t kBarWidth = 12;
 constexpr const char* kClearLine = "\r\x1b[K";
 
 std::stop_token& stop_of_this_thread() {

@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <system_error>
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/leftovers.hpp"
 
 namespace gputally {
 
@@ -16,9 +16,10 @@ TemporaryFile::TemporaryFile() {
   const char* named = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): nothing sets it
   folder_ = named == nullptr || *named == '\0' ? "/tmp" : named;
   std::string name = folder_ + "/gputally-XXXXXX";
-  descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+  descriptor_ = make_leftover_file(name);
   if (descriptor_ < 0) fail();
   unlink(name.c_str());
+  forget_leftover(name);
 }
 
 TemporaryFile::~TemporaryFile() { close(descriptor_); }

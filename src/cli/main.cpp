@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 #include <new>
 #include <string>
 #include <system_error>
@@ -8,6 +9,8 @@
 
 #include "app/common/output.hpp"
 #include "base/error.hpp"
+#include "base/file_faults.hpp"
+#include "base/program_start.hpp"
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
 #include "launch/job_process.hpp"
@@ -34,6 +37,7 @@ int main(int argc, char** argv) {
   const std::span<const char* const> line(argv, argc);
   const bool has_job = gputally::has_job(line);
   const int failed = has_job ? gputally::launch::kCannotLaunch : kFailed;
+  if (!has_job) gputally::prepare_program();
   try {
     gputally::parse_arguments(argc, argv)();
     return 0;
@@ -45,6 +49,9 @@ int main(int argc, char** argv) {
     return fail(failed, error.what(), error.remedy());
   } catch (const std::bad_alloc&) {
     return fail(failed, "out of memory", "Report on a shorter period, or use a machine with more.");
+  } catch (const std::filesystem::filesystem_error& error) {
+    const gputally::FileFault fault = gputally::reading_fault(error.path1(), error.code().value());
+    return fail(failed, fmt::format("{}: {}", error.path1().string(), fault.cause), fault.remedy);
   } catch (const std::system_error& error) {
     return fail(failed, error.what(), "Check the limits that `ulimit -a` shows, and the disk.");
   } catch (const std::exception& error) {

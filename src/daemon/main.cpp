@@ -1,12 +1,15 @@
 #include <cstdlib>
 #include <exception>
+#include <optional>
+#include <stop_token>
+#include <thread>
 #include <utility>
 
-#include <unistd.h>
-
 #include "base/error.hpp"
+#include "base/output_file.hpp"
+#include "base/program_start.hpp"
 #include "daemon/arguments.hpp"
-#include "launch/descriptor.hpp"
+#include "launch/signals.hpp"
 #include "service/daemon/daemon.hpp"
 
 namespace gputally {
@@ -17,11 +20,25 @@ using service::daemon::say;
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
-int print(const std::string& text) { return launch::write_all(STDOUT_FILENO, text) ? 0 : kFailed; }
+int print(const std::string& text) {
+  write_file("-", text);
+  return 0;
+}
+
+/// The daemon takes its signals only once it is up, and a mount or a driver can hang before that.
+void obey_signals_until(const std::stop_token& is_up) {
+  constexpr double kLookS = 0.01;
+  while (!is_up.stop_requested()) {
+    if (const auto signal = launch::take_signal(launch::signal_set({SIGINT, SIGTERM}), kLookS))
+      launch::suffer(signal->si_signo);
+  }
+}
 
 int serve(service::daemon::Options options) {
   service::daemon::prepare_process();
+  std::optional<std::jthread> while_starting(std::in_place, obey_signals_until);
   static service::daemon::Daemon daemon(std::move(options));
+  while_starting.reset();
   if (daemon.run()) return 0;
   say("a setting could not be restored, and stays in the journal\n"
       "Start the daemon again, or run `gputally restore`.");
@@ -29,6 +46,7 @@ int serve(service::daemon::Options options) {
 }
 
 int run_daemon_command(int argc, char** argv) {
+  prepare_program();
   try {
     DaemonCommand command = parse_daemon_arguments(argc, argv);
     if (const auto* text = std::get_if<std::string>(&command)) return print(*text);

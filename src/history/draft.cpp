@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/leftovers.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -78,17 +79,24 @@ Draft::Draft(fs::path store, std::string name, double patience_s)
       name_(std::move(name)),
       lock_(store_.string() + ".lock"),
       owner_(fmt::format("{}.{}.{:x}", host_name(), getpid(), std::random_device()())) {
+  // Another writer's lock is never empty, so a signal cannot take it away.
+  note_leftover(lock_);
+  note_leftover(path());
   take_lock(patience_s);
 }
 
 Draft::~Draft() {
   unlink(path().c_str());
   rmdir(lock_.c_str());
+  forget_leftover(path());
+  forget_leftover(lock_);
 }
 
 void Draft::take_lock(double patience_s) {
   const double deadline_s = monotonic_s() + patience_s;
   const fs::path offer = fmt::format("{}.{}", lock_.string(), owner_);
+  note_leftover(offer);
+  note_leftover(offer / owner_);
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     if (const std::string holder = clear_lock(); !holder.empty()) {
       if (monotonic_s() < deadline_s) continue;

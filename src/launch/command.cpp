@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/leftovers.hpp"
 #include "base/system.hpp"
 #include "launch/descriptor.hpp"
 #include "launch/signals.hpp"
@@ -104,6 +105,7 @@ CommandResult run_command(std::vector<std::string> words, double timeout_s, Shie
     error = spawn(std::move(words), input, childs_end.number(), shield, child);
   if (error != 0) return {.fault = "cannot be run: " + std::generic_category().message(error)};
 
+  if (shield == Shield::kNone) note_leftover_group(child);
   CommandResult result;
   const double deadline_s = monotonic_s() + timeout_s;
   const auto is_too_long = [&] { return result.output.size() > kMostOutputBytes; };
@@ -118,6 +120,7 @@ CommandResult run_command(std::vector<std::string> words, double timeout_s, Shie
     if (!read_output(pipe.number(), 0.01, result.output))
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+  forget_leftover_group(child);
   while (!is_too_long() && read_output(pipe.number(), 0, result.output)) {
   }
   if (is_too_long()) result.fault = "printed more than 1 MiB";

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -18,6 +19,8 @@ constexpr std::size_t kTopFindings = 3;
 constexpr int kWidestCell = 28;
 constexpr std::size_t kHeadingRows = 2;
 constexpr int kNarrowestName = 14;
+/// On a narrower screen, so many names would be cut that they take several lines instead.
+constexpr int kFewestColumnsToCut = 60;
 constexpr int kCellGap = 2;
 constexpr int kBlockGap = 4;
 
@@ -87,6 +90,36 @@ void write_side_by_side(Screen& screen, const std::vector<Block>& blocks) {
   }
 }
 
+/// At its spaces. A single word that is too long is left to be cut.
+std::vector<std::string> lines_of_cell(std::string_view cell, int width) {
+  std::vector<std::string> lines;
+  for (const std::string_view word : split(cell, ' ')) {
+    if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > width) {
+      lines.emplace_back(word);
+    } else {
+      lines.back().append(" ").append(word);
+    }
+  }
+  return lines;
+}
+
+void fold_cells(Block& block) {
+  Block folded = block;
+  const std::size_t first = block.title.empty() ? 0 : kHeadingRows;
+  for (Block::Strip& strip : folded.strips) strip.cells.resize(first);
+  for (std::size_t row = first; row < block.height(); ++row) {
+    std::size_t height = folded.height() + 1;
+    for (std::size_t i = 0; i < block.strips.size(); ++i) {
+      std::vector<std::string>& cells = folded.strips[i].cells;
+      std::ranges::move(lines_of_cell(block.strips[i].cells[row], block.strips[i].width),
+                        std::back_inserter(cells));
+      height = std::max(height, cells.size());
+    }
+    for (Block::Strip& strip : folded.strips) strip.cells.resize(height);
+  }
+  block = std::move(folded);
+}
+
 /// Narrows the names first, then drops columns from the right. A figure is never cut.
 void narrow(Block& block, int columns) {
   while (block.width() > columns) {
@@ -97,9 +130,10 @@ void narrow(Block& block, int columns) {
     } else if (block.strips.size() > 1) {
       block.strips.pop_back();
     } else {
-      return;
+      break;
     }
   }
+  if (columns < kFewestColumnsToCut) fold_cells(block);
 }
 
 void write_heading(Screen& screen, const Document& document) {

@@ -10,7 +10,8 @@
 namespace gputally {
 namespace {
 
-constexpr int kFewestColumns = 40;
+/// Enough for 40 columns with a margin taken off.
+constexpr int kFewestColumns = 36;
 /// Longer lines of prose are hard to read.
 constexpr int kMostColumns = 120;
 

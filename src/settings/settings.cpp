@@ -24,10 +24,10 @@ std::string usual_user_file() {
   return (config.empty() ? environment("HOME") + "/.config" : config) + "/gputally/gputally.toml";
 }
 
-/// A file that was named must exist; the usual one need not.
+/// A file that was named must exist. The usual one need not, but a broken link to it is a fault.
 void apply_file(const std::string& named, const std::string& usual, Settings& settings) {
   std::error_code ignored;
-  if (named.empty() && !std::filesystem::exists(usual, ignored)) return;
+  if (named.empty() && !exists(std::filesystem::symlink_status(usual, ignored))) return;
   apply_settings_file(named.empty() ? usual : named, settings);
 }
 

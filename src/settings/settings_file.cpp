@@ -165,7 +165,7 @@ void read_sources(const Entry& entry, const std::filesystem::path& settings_path
                   SourceSettings& sources) {
   const auto path_of = [&](const Entry& named) -> std::string {
     const std::string path = named.text();
-    if (path.starts_with("~/")) return environment_variable("HOME").value_or("") + path.substr(1);
+    if (path.starts_with("~/")) return environment_variable("HOME").value_or("~") + path.substr(1);
     return path.empty() ? path : (settings_path.parent_path() / path).string();
   };
   entry.read({{"store", [&](const Entry& store) { sources.store = path_of(store); }},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <fstream>
 #include <functional>
@@ -16,6 +17,7 @@
 #include <toml++/toml.h>
 
 #include "base/error.hpp"
+#include "base/file_faults.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -159,10 +161,14 @@ inline toml::table parse_file(const std::string& path, const std::string& hint) 
   std::ifstream file(path, std::ios::binary);
   std::string text;
   for (char c = 0; text.size() <= limits::kSettingsBytes && file.get(c);) text += c;
-  if (!file.eof()) {
+  if (text.size() > limits::kSettingsBytes) {
     throw Error(fmt::format("{}: cannot read the settings", path),
-                fmt::format("Check that it is a file of at most {} MiB that you may read.",
+                fmt::format("Check that it is a file of at most {} MiB.",
                             limits::kSettingsBytes / limits::kMiB));
+  }
+  if (!file.eof()) {
+    const FileFault fault = reading_fault(path, errno);
+    throw Error(fmt::format("{}: cannot read the settings: {}", path, fault.cause), fault.remedy);
   }
   check_dotted_keys(text, path);
   try {

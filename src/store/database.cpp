@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/file_faults.hpp"
 #include "store/sqlite.hpp"
 
 namespace gputally::store {
@@ -57,8 +58,8 @@ void create_privately(const std::string& path) {
   if (descriptor >= 0) {
     close(descriptor);
   } else if (errno != EEXIST) {
-    throw Error(fmt::format("cannot create {}: {}", path, std::generic_category().message(errno)),
-                "Name a file in a folder that exists, and that you may write to.");
+    const FileFault fault = writing_fault(path, errno);
+    throw Error(fmt::format("cannot create {}: {}", path, fault.cause), fault.remedy);
   }
 }
 
@@ -71,8 +72,12 @@ std::string prepared_file(const std::string& path, const Schema& schema,
   const bool is_file = std::filesystem::is_regular_file(path, failure);
   if (failure == std::errc::permission_denied || (is_file && access(path.c_str(), R_OK) != 0))
     throw Error(fmt::format("you may not read {}", path), "Ask its owner for permission.");
-  if (!is_file)
-    throw Error(fmt::format("there is no {} at {}", schema.kind, path), "Check the path.");
+  if (!is_file) {
+    const int error = std::filesystem::is_directory(path, failure) ? EISDIR : failure.value();
+    const FileFault fault = reading_fault(path, error == 0 ? EINVAL : error);
+    throw Error(fmt::format("there is no {} at {}: {}", schema.kind, path, fault.cause),
+                fault.remedy);
+  }
   std::string uri = "file://";
   for (const char c : std::filesystem::absolute(path).string())
     uri += c == '%' || c == '?' || c == '#' ? fmt::format("%{:X}", int{c}) : std::string(1, c);

@@ -184,7 +184,7 @@ def test_a_full_disk_is_an_error(gputally):
         Path("/dev/full").open("w") as full,
         watching(gputally, "--simulate=1", env={}, stdout=full) as watcher,
     ):
-        assert "cannot write to standard output: No space" in watcher.process.stderr.read()
+        assert "cannot write standard output: No space" in watcher.process.stderr.read()
         assert watcher.process.wait(60) == 1
 
 

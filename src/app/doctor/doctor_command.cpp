@@ -21,7 +21,8 @@ void run_doctor(const DoctorRequest& request) {
     // Tried first, so that a bad path costs no waiting, and let go, so that Ctrl-C leaves no file.
     static_cast<void>(OutputFile(request.capture_path));
     if (isatty(STDERR_FILENO) != 0)
-      fmt::print(stderr, "Watching each device in turn; this changes nothing on them.\n");
+      static_cast<void>(
+          std::fputs("Watching each device in turn; this changes nothing on them.\n", stderr));
   }
 
   const doctor::Examination examination = doctor::examine(request.scope);

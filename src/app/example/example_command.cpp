@@ -58,10 +58,11 @@ void write_folder(const ExampleOptions& cluster, const std::string& folder) {
     write_telemetry(cluster, samples_path, truth_path);
     inputs += ' ' + shell_quoted(samples_path);
   }
-  fmt::print(stderr,
-             "Wrote a simulated cluster of {}. Report on it with:\n  gputally report {} --settings "
-             "{} --html report.html\n",
-             counted(cluster.jobs, "job"), inputs, shell_quoted(settings_path));
+  const std::string note = fmt::format(
+      "Wrote a simulated cluster of {}. Report on it with:\n  gputally report {} --settings "
+      "{} --html report.html\n",
+      counted(cluster.jobs, "job"), inputs, shell_quoted(settings_path));
+  static_cast<void>(std::fputs(note.c_str(), stderr));
 }
 
 }  // namespace

@@ -15,8 +15,9 @@ std::string variable_or_empty(const char* name) { return environment_variable(na
 
 std::string usual_calibrations_file() {
   const std::string config = variable_or_empty("XDG_CONFIG_HOME");
-  return (config.empty() ? variable_or_empty("HOME") + "/.config" : config) +
-         "/gputally/calibrations.json";
+  const std::string home = variable_or_empty("HOME");
+  if (config.empty() && home.empty()) return std::string(kNoCalibrations);
+  return (config.empty() ? home + "/.config" : config) + "/gputally/calibrations.json";
 }
 
 }  // namespace

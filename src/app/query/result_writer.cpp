@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "app/common/output.hpp"
 #include "base/output_file.hpp"
 #include "report/json_writer.hpp"
 #include "report/render.hpp"
@@ -124,6 +125,22 @@ struct Strip {
   }
 };
 
+/// A line for each cell, for a terminal on which a row would wrap.
+void write_record(const std::vector<std::string>& columns, const Row& cells, Lines& lines) {
+  int width = 0;
+  for (const std::string& column : columns) width = std::max(width, display_width(column));
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    lines.add(fmt::format("{}  {}", padded_right(columns[i], width), shown(cells[i]).text));
+  lines.add("");
+}
+
+bool fits_terminal(const std::vector<Strip>& strips) {
+  int width = -2;
+  for (const Strip& strip : strips) width += strip.width + 2;
+  return isatty(STDOUT_FILENO) == 0 || strips.size() < 2 ||
+         width <= terminal_at(STDOUT_FILENO).columns;
+}
+
 void write_table(const Result& result, Lines& lines) {
   constexpr std::size_t kRowsForWidths = 1000;
   std::vector<Row> first_rows{Row(result.columns.begin(), result.columns.end())};
@@ -137,7 +154,13 @@ void write_table(const Result& result, Lines& lines) {
   for (const Row& each : first_rows) {
     for (std::size_t i = 0; i < each.size(); ++i) strips[i].fit(shown(each[i]));
   }
+  const bool is_by_record = first_rows.size() > 1 && !fits_terminal(strips);
+  if (is_by_record) first_rows.erase(first_rows.begin());
   const auto write = [&](const Row& cells) {
+    if (is_by_record) {
+      write_record(result.columns, cells, lines);
+      return;
+    }
     std::string line;
     for (std::size_t i = 0; i < cells.size(); ++i) line += strips[i].padded(shown(cells[i])) + "  ";
     lines.add(line.erase(line.find_last_not_of(' ') + 1));

@@ -19,6 +19,7 @@
 #include "app/watch/labels.hpp"
 #include "app/watch/streamed_frames.hpp"
 #include "base/error.hpp"
+#include "base/file_faults.hpp"
 #include "base/text.hpp"
 #include "service/metrics/pushgateway.hpp"
 #include "service/metrics/scrape_endpoint.hpp"
@@ -164,7 +165,11 @@ class Watch {
     frame_.node = plan_.node;
     frame_.labels = plan_.labels;
     if (frame_.work && !request_.unit_name.empty()) frame_.work->unit = excerpt(request_.unit_name);
-    if (recorder_) add_warning(is_last ? recorder_->finish() : recorder_->warning());
+    if (recorder_) {
+      const auto loss = is_last ? recorder_->finish() : recorder_->warning();
+      has_lost_rows_ = loss.has_value();
+      add_warning(loss);
+    }
     if (pusher_ && is_last) {
       pusher_->push(watch::scrape_text(frame_));
       pusher_->finish();
@@ -209,10 +214,11 @@ class Watch {
       tell(watch::total_text(frame_, terminal_at(STDERR_FILENO)));
     }
     if (console_.fault() != 0) {
-      throw Error(
-          "cannot write to standard output: " + std::generic_category().message(console_.fault()),
-          "Check that it has space.");
+      const FileFault fault = writing_fault("-", console_.fault());
+      throw Error("cannot write standard output: " + fault.cause, fault.remedy);
     }
+    if (has_lost_rows_)
+      throw Error(recorder_->path() + " lacks some of the readings", "See the warning above.");
   }
 
   const WatchRequest& request_;
@@ -228,6 +234,7 @@ class Watch {
   /// Where else the figures go, in words.
   std::vector<std::string> outlets_;
   std::set<std::string> warned_;
+  bool has_lost_rows_ = false;
   Frame frame_;
 };
 

@@ -8,9 +8,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_faults.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/io/decompress.hpp"
@@ -25,20 +27,22 @@ namespace fs = std::filesystem;
 
 constexpr const char* kRemedy = "Check the name, and that you may read it.";
 
-std::string last_error() { return std::generic_category().message(errno); }
+[[noreturn]] void fail_to(std::string_view verb, const std::string& path, int error) {
+  const FileFault fault = reading_fault(path, error);
+  throw InputError(fmt::format("cannot {}: {}", verb, fault.cause), fault.remedy);
+}
 
 class File : public ByteSource {
  public:
   File(const std::string& path, OnRead on_read)
       : descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)),
         on_read_(std::move(on_read)) {
-    if (descriptor_ < 0) throw InputError(fmt::format("cannot open: {}", last_error()), kRemedy);
+    if (descriptor_ < 0) fail_to("open", path, errno);
   }
   ~File() override { close(descriptor_); }
 
   void confine(std::uint64_t begin, std::uint64_t end) {
-    if (lseek(descriptor_, static_cast<off_t>(begin), SEEK_SET) < 0)
-      throw InputError(fmt::format("cannot seek: {}", last_error()), kRemedy);
+    if (lseek(descriptor_, static_cast<off_t>(begin), SEEK_SET) < 0) fail_to("seek", "-", errno);
     bytes_left_ = end - begin;
   }
 
@@ -46,7 +50,10 @@ class File : public ByteSource {
     buffer = buffer.first(std::min<std::uint64_t>(buffer.size(), bytes_left_));
     ssize_t count = 0;
     while ((count = ::read(descriptor_, buffer.data(), buffer.size())) < 0) {
-      if (errno != EINTR) throw InputError(fmt::format("cannot read: {}", last_error()), kRemedy);
+      if (errno != EINTR && errno != EAGAIN) fail_to("read", "-", errno);
+      // Another program may have left the stream non-blocking.
+      pollfd stream{.fd = descriptor_, .events = POLLIN};
+      poll(&stream, 1, -1);
     }
     bytes_left_ -= count;
     if (on_read_) on_read_(count);
@@ -107,7 +114,8 @@ std::vector<std::string> files_under(const std::string& folder) {
 struct stat status_of(const std::string& path) {
   struct stat status{};
   if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) {
-    throw Error(fmt::format("{}: {}", path, last_error()), kRemedy);
+    const FileFault fault = reading_fault(path, errno);
+    throw Error(fmt::format("{}: {}", path, fault.cause), fault.remedy);
   }
   return status;
 }

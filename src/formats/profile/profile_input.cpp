@@ -2,12 +2,12 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <filesystem>
 #include <system_error>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "base/leftovers.hpp"
 #include "base/output_file.hpp"
 #include "formats/io/decompress.hpp"
 #include "formats/io/recode.hpp"
@@ -35,8 +35,7 @@ ProfileInput::ProfileInput(InputFile file, ProfileOptions options, OnRead on_rea
 }
 
 ProfileInput::~ProfileInput() {
-  std::error_code ignored;
-  if (!scratch_folder_.empty()) std::filesystem::remove_all(scratch_folder_, ignored);
+  if (!scratch_folder_.empty()) remove_leftover_folder(scratch_folder_);
 }
 
 Input ProfileInput::take_stream() {
@@ -67,7 +66,7 @@ std::string ProfileInput::scratch_path(std::string_view name) {
     const char* parent = std::getenv("TMPDIR");
     if (parent == nullptr || *parent == '\0') parent = "/tmp";
     std::string folder = fmt::format("{}/gputally-XXXXXX", parent);
-    if (mkdtemp(folder.data()) == nullptr) {
+    if (!make_leftover_folder(folder)) {
       throw Error(fmt::format("{}: cannot make a temporary folder: {}", parent,
                               std::generic_category().message(errno)),
                   "Set TMPDIR to a folder that has room.");

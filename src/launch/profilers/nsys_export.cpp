@@ -1,13 +1,13 @@
 #include "launch/profilers/nsys_export.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/leftovers.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -25,7 +25,7 @@ constexpr const char* kTimelineTables =
     "TARGET_INFO_.*,ENUM_.*,DIAGNOSTIC_EVENT,ANALYSIS_DETAILS,.*META_DATA.*,CUDA_GRAPH.*";
 
 std::string new_folder(std::string pattern) {
-  if (mkdtemp(pattern.data()) != nullptr) return pattern;
+  if (make_leftover_folder(pattern)) return pattern;
   throw Error(fmt::format("cannot create {}: {}", pattern, std::generic_category().message(errno)),
               "Make room there, or set TMPDIR to a folder that you may write to.");
 }
@@ -56,7 +56,7 @@ void export_nsys_report(const std::string& report, const std::string& database,
   const CommandResult result = run_command(std::move(words), kHour);
   if (result.fault.empty()) fs::rename(partial, database, error);
   const bool has_failed = !result.fault.empty() || error;
-  fs::remove_all(folder, error);
+  remove_leftover_folder(folder);
   if (!has_failed) return;
   throw Error(fmt::format("{}: {} {}: {}", report, nsys,
                           result.fault.empty() ? "wrote no export" : result.fault,
@@ -72,15 +72,11 @@ NsysExport::NsysExport(const std::string& report, ExportedTables tables) {
   try {
     export_nsys_report(report, path_, tables);
   } catch (...) {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
+    remove_leftover_folder(folder_);
     throw;
   }
 }
 
-NsysExport::~NsysExport() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
+NsysExport::~NsysExport() { remove_leftover_folder(folder_); }
 
 }  // namespace gputally::launch

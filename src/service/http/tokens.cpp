@@ -21,6 +21,7 @@
 #pragma GCC diagnostic pop
 
 #include "base/error.hpp"
+#include "base/file_faults.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 
@@ -133,10 +134,10 @@ SigningKey SigningKey::from_file(const std::string& path) {
   if (file) key.bytes_.resize(std::fread(key.bytes_.data(), 1, key.bytes_.size(), file.get()));
   struct stat status{};
   if (!file || std::ferror(file.get()) != 0 || fstat(fileno(file.get()), &status) != 0) {
-    const int fault = errno;
-    throw Error(fmt::format("cannot read the signing key {}: {}", shown,
-                            std::generic_category().message(fault)),
-                fault == ENOENT ? make_one : "Give a file that this user may read.");
+    const int error = errno;
+    const FileFault fault = reading_fault(path, error);
+    throw Error(fmt::format("cannot read the signing key {}: {}", shown, fault.cause),
+                error == ENOENT ? make_one : fault.remedy);
   }
   key.bytes_.shrink_to_fit();
   if (trim(key.bytes_).empty())

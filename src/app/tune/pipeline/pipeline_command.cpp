@@ -48,7 +48,7 @@ void run_tune_pipeline(const TunePipelineRequest& request) {
   }
   publish(document, request.output);
   if (!request.plan_path.empty() && !request.output.json)
-    fmt::print(stderr, "Wrote {}\n", request.plan_path);
+    static_cast<void>(std::fputs(fmt::format("Wrote {}\n", request.plan_path).c_str(), stderr));
 }
 
 }  // namespace gputally
