@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-/// Every limit on input, well above what clusters produce. docs/formats.md lists them.
+/// Every limit on input, well above what clusters produce. docs/limits.md lists them.
 namespace gputally::limits {
 
 inline constexpr std::size_t kMiB = std::size_t{1} << 20;

@@ -1,6 +1,5 @@
 #include "app/import/import_command.hpp"
 
-#include <csignal>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -70,8 +69,6 @@ void run_import(const ImportRequest& request) {
   const Settings settings = load_settings(cluster.settings);
   const std::string path = store_to_use(cluster.store, settings);
   const ReadOptions reading = reading_of(cluster, settings);
-  // A limit on the size of files is then an error like a full disk, and not the end.
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
 
   // Jobs are read before the store is locked, so that a slow pipe holds up nobody.
   std::optional<LiveSlurm> live;

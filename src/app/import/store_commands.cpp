@@ -1,7 +1,6 @@
 #include "app/import/store_commands.hpp"
 
 #include <cmath>
-#include <csignal>
 #include <filesystem>
 #include <functional>
 
@@ -107,7 +106,6 @@ std::string removal_sentence(const Removed& removed) {
 void remove_from_store(const StoreRequest& request, const Removal& remove) {
   const Settings settings = load_settings(request.settings);
   const std::string path = store_to_use(request.store, settings);
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   Removed removed;
   std::vector<Notice> notices;
   history::change_store(
