@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import warnings
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from awkward_samples import (
 )
 
 import gputally
+from gputally._cluster.crew import DaskCrew
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -93,6 +95,15 @@ def test_a_data_frame_among_the_files_is_read_here(client, tmp_path):
     result, warned = report(jobs, frame, samples, dask=client)
     assert result == report(jobs, frame, samples)[0]
     assert warned[0].startswith("data frame: read by this process")
+
+
+def test_the_caller_sleeps_while_it_waits(client):
+    crew = DaskCrew(client)
+    crew._brief = client.submit(bytes, resources={"what no worker has": 1})
+    began_s = time.monotonic()
+    assert crew.collect(crew.submit(b"")) is None
+    assert time.monotonic() - began_s > 0.1
+    crew.close()
 
 
 def test_a_worker_is_killed_in_the_middle(client, tmp_path):

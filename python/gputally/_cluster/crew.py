@@ -32,7 +32,6 @@ class DaskCrew:
     """The other side of `Crew`, in src/ingest/samples/crew/crew.hpp."""
 
     def __init__(self, client: Any) -> None:
-        self._distributed = sys.modules["distributed"]
         self._config = sys.modules["dask"].config
         self._client = client
         self._brief: Any = None
@@ -68,7 +67,7 @@ class DaskCrew:
         future = self._futures[ticket]
         if not future.done():
             with suppress(Exception):  # `result` raises any but the timeout again.
-                self._distributed.wait(future, timeout=_PATIENCE_S)
+                future.exception(timeout=_PATIENCE_S)  # This waits, and fetches nothing.
             if not future.done() and self._client.status != "closed":
                 return None
         try:
