@@ -113,11 +113,11 @@ CREATE INDEX slurm_outages_by_end ON slurm_outages (cluster, until_s);
 }  // namespace
 
 const store::Schema& schema() {
-  static const std::string kFirst = std::string(kJobTables).append(kUsageTables);
-  static const std::array<std::string_view, 1> kMigrations{kFirst};
-  static const store::Schema kSchema{
-      .name = "history", .migrations = kMigrations, .kind = "store", .shares_file = false};
-  return kSchema;
+  static const std::string first = std::string(kJobTables).append(kUsageTables);
+  static const std::array<std::string_view, 1> migrations{first};
+  static const store::Schema history{
+      .name = "history", .migrations = migrations, .kind = "store", .shares_file = false};
+  return history;
 }
 
 }  // namespace gputally::history

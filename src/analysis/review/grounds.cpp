@@ -48,7 +48,8 @@ std::string doubt_of(const Grounds& grounds) {
   for (const Run* run : grounds.deciding) {
     std::string name = grounds.name(*run);
     name.front() = to_lower(name.front());
-    if (const std::string mishap = mishap_of(*run); !mishap.empty()) return name + ' ' + mishap;
+    if (const std::string mishap = mishap_of(*run); !mishap.empty())
+      return fmt::format("{} {}", name, mishap);
   }
   // The lines are the whole array's, and the tasks that need least end first.
   if (grounds.asked.has_incomplete_siblings) return "not all of its array's tasks have completed";

@@ -165,7 +165,8 @@ void write_memory_line(Advice& advice, const Run& asked, const Advice& gpus, boo
   // Nodes may have had unequal parts of what was asked for.
   if (nodes > 1 && !is_change(advice.verdict) && !is_beside_less) return;
   // --mem is for each node, so it fails if Slurm packs the tasks on fewer.
-  if (nodes > 1 && !(gpus.advised >= 1.0 && std::fmod(*gpus.advised, nodes) == 0)) {
+  const bool is_even = gpus.advised >= 1.0 && std::fmod(*gpus.advised, nodes) == 0;
+  if (nodes > 1 && !is_even) {
     advice.reason += fmt::format(
         " Its tasks may be spread otherwise next time, so ask for {} in all, in the way that you "
         "did.",

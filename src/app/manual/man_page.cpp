@@ -47,7 +47,7 @@ std::string roff_sentence(std::string_view text) {
 std::string synopsis_of(const Command& command) {
   std::vector<std::string> forms;
   for (std::string_view rest = command.usage; !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
+    const std::string_view line = take_until(rest, '\n');
     const std::size_t own = line.starts_with(command.path) ? command.path.size() : 0;
     forms.push_back(bold(line.substr(0, own)) + roff(line.substr(own)));
   }

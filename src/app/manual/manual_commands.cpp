@@ -47,7 +47,7 @@ void fit_help_to_terminal(CLI::FormatterBase& formatter) {
 }
 
 void add_completion(CLI::App& program, std::function<void()>& action) {
-  static const std::map<std::string, std::string (*)(const Outline&)> kWriters{
+  static const std::map<std::string, std::string (*)(const Outline&)> writers{
       {"bash", bash_completion},
       {"fish", fish_completion},
       {"list", public_list},
@@ -55,7 +55,7 @@ void add_completion(CLI::App& program, std::function<void()>& action) {
   CLI::App& app = *program.add_subcommand("completion", "Print the completions for a shell");
   const CLI::Option* shell =
       app.add_option("SHELL", "list gives every command, flag and choice, one a line")
-          ->check(CLI::IsMember(kWriters).description(""))
+          ->check(CLI::IsMember(writers).description(""))
           ->type_name("bash|zsh|fish|list")
           ->required();
   app.footer(fmt::format(
@@ -65,7 +65,7 @@ void add_completion(CLI::App& program, std::function<void()>& action) {
       "  {0} completion fish | source",
       program.get_name()));
   app.callback([&program, &action, shell] {
-    action = [text = kWriters.at(shell->results().front())(outline_of(program))] {
+    action = [text = writers.at(shell->results().front())(outline_of(program))] {
       write_file("-", text);
     };
   });

@@ -109,7 +109,8 @@ Outline outline_of(const CLI::App& program) {
 std::string public_list(const Outline& outline) {
   std::set<std::string> lines;
   const auto add = [&](const std::string& head, const Argument& argument) {
-    for (const std::string& choice : argument.choices) lines.insert(head + " " + choice);
+    for (const std::string& choice : argument.choices)
+      lines.insert(fmt::format("{} {}", head, choice));
     if (argument.choices.empty())
       lines.insert(argument.takes == Takes::kNothing ? head : head + " VALUE");
   };

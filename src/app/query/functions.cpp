@@ -38,8 +38,8 @@ void local_text(sqlite3_context* call, Arguments arguments, const Timekeeping& t
     throw Error("a local_ function takes a time in seconds", "Give it one such as start_s.");
   const double time_s = sqlite3_value_double(arguments[0]);
   if (times.clock == Clock::kRelative || time_s < 0 || time_s > kYear9999) return;
-  static const TimeZone kUtc;
-  std::string text = (times.reading.zone ? *times.reading.zone : kUtc).iso(time_s);
+  static const TimeZone utc;
+  std::string text = (times.reading.zone ? *times.reading.zone : utc).iso(time_s);
   text[text.find('T')] = ' ';
   sqlite3_result_text(call, text.data(), kLength, SQLITE_TRANSIENT);
 }

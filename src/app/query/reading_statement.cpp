@@ -97,6 +97,7 @@ bool ReadingStatement::may_read(std::string_view view, std::string_view column) 
 
 std::vector<std::string> ReadingStatement::column_names() const {
   std::vector<std::string> given;
+  given.reserve(sqlite3_column_count(statement_.get()));
   for (int column = 0; column < sqlite3_column_count(statement_.get()); ++column)
     given.push_back(to_clean_utf8(sqlite3_column_name(statement_.get(), column)));
   std::set<std::string> taken(given.begin(), given.end());

@@ -219,7 +219,7 @@ std::string Source::warnings(Terminal terminal) const {
 }
 
 std::span<const View> all_views() {
-  static const auto kViews = std::to_array<View>({
+  static const auto views = std::to_array<View>({
       {.name = "jobs",
        .meaning = "A row for each attempt, with or without GPUs",
        .columns = headings_of(rows::job_columns()),
@@ -255,7 +255,7 @@ std::span<const View> all_views() {
        .fill = fill_inputs,
        .in_store = kStoredInputs},
   });
-  return kViews;
+  return views;
 }
 
 std::string_view sql_type(rows::Type type) {

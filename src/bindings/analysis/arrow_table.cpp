@@ -80,8 +80,8 @@ struct Backing {
 };
 
 template <typename Node>
-Backing<Node>& back(Node& node, SharedColumn column) {
-  auto* backing = new Backing<Node>{.column = std::move(column)};
+Backing<Node>& back(Node& node, const SharedColumn& column) {
+  auto* backing = new Backing<Node>{.column = column};
   node.private_data = backing;
   node.release = [](Node* released) {
     delete static_cast<Backing<Node>*>(released->private_data);

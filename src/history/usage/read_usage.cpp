@@ -141,7 +141,7 @@ class UsageReading {
   }
 
   OwnerId owner_of(std::int64_t tag, ReplayShare& share) {
-    if (tag <= kSeveralOwners) return static_cast<OwnerId>(tag);
+    if (std::cmp_less_equal(tag, kSeveralOwners)) return static_cast<OwnerId>(tag);
     // One that was forgotten is still someone.
     const auto [known, is_new] = share.owners.try_emplace(tag, kSeveralOwners);
     if (!is_new) return known->second;

@@ -97,7 +97,7 @@ Accounting ask_accounting() {
 }
 
 std::string local_cluster() {
-  std::string name = setting_in(ask({"scontrol", "show", "config"}), "ClusterName");
+  const std::string name = setting_in(ask({"scontrol", "show", "config"}), "ClusterName");
   if (name.empty())
     throw CommandError("scontrol does not tell the cluster's name", "Give it with --clusters.");
   return lower(name);

@@ -43,7 +43,7 @@ double patience_s(std::string_view program) {
 std::vector<std::string> plain_environment() {
   std::vector<std::string> entries{"TZ=UTC0", "LC_ALL=C", "SLURM_TIME_FORMAT=%s",
                                    "SLURM_BITSTR_LEN=0"};
-  for (char** each = environ; *each != nullptr; ++each) {
+  for (char* const* each = environ; *each != nullptr; ++each) {
     const std::string_view entry = *each;
     const auto begins = [&](std::string_view start) { return entry.starts_with(start); };
     if (std::ranges::none_of(

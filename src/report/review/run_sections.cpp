@@ -170,6 +170,7 @@ Section gpus_section(const Review& review) {
 
 Section runs_section(const Review& review, const JobTable& table) {
   std::vector<const Run*> runs;
+  runs.reserve(review.runs.size());
   for (const Run& run : review.runs) runs.push_back(&run);
   Table own = run_table("runs", review.totals.jobs > 1 ? "Its tasks" : "Its attempts");
   if (review.requests.size() > 1) own.title = "Its components";

@@ -134,6 +134,7 @@ std::vector<MonthBook> keep_month_books(const ClusterContext& context, const Mon
                                         const Ledger& ledger) {
   const Timeline& months = grid.months;
   std::vector<MonthBook> books;
+  books.reserve(months.size());
   for (std::size_t i = 0; i < months.size(); ++i) {
     books.push_back({.month = grid.names[i],
                      .covered_share = grid.covered_share(i, coverage),

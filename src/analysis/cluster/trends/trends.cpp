@@ -48,6 +48,7 @@ struct Measure {
 
 Measure by_records(std::span<const MonthBook> books) {
   std::vector<Yardstick> fields;
+  fields.reserve(MonthBook::kFieldCount);
   for (std::size_t i = 0; i < MonthBook::kFieldCount; ++i)
     fields.emplace_back(books, [i](const MonthBook& book) { return book.field_shares.at(i); });
   const auto doubt = [fields](const MonthBook& book) {

@@ -64,7 +64,7 @@ Reader::Reader(std::string_view kind, std::string_view message) {
   const std::string expected = first_line_of(kind);
   if (!message.starts_with(kOpening) || !contains(message, "\n")) refuse_as_damaged();
   if (!message.starts_with(expected)) {
-    throw Error(fmt::format("a message says \"{}\" where \"{}\" was expected",
+    throw Error(fmt::format(R"(a message says "{}" where "{}" was expected)",
                             excerpt(take_until(message, '\n'), 80), trim(expected)),
                 "Install the same version of gputally here and on every worker.");
   }

@@ -132,7 +132,7 @@ void carry(Side& side, T& value) {
     carry_each(side, value.members());
   } else if constexpr (kFieldCount<T> > 0) {
     carry_each(side, fields_of<kFieldCount<T>>(value));
-  } else if constexpr (requires { std::tuple_size<T>::value; }) {
+  } else if constexpr (requires { typename std::tuple_size<T>::value_type; }) {
     carry_each(side, value);
   } else if constexpr (requires { value.has_value(); }) {
     bool is_there = value.has_value();
