@@ -1,6 +1,7 @@
 import ctypes
 import json
 import os
+import signal
 import subprocess
 import tempfile
 from fnmatch import fnmatchcase
@@ -35,6 +36,8 @@ def hide_the_machine():
 
 
 hide_the_machine()
+# A shell starts what it runs in the background with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Gputally:
