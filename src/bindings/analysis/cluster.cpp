@@ -1,5 +1,6 @@
 #include "bindings/analysis/cluster.hpp"
 
+#include <exception>
 #include <filesystem>
 #include <unordered_map>
 
@@ -24,6 +25,29 @@ namespace {
 /// Unlike a string, it takes bytes that are not UTF-8, as a file's name may have.
 using Word = std::filesystem::path;
 
+/// Whoever makes the batches may take the GIL for it.
+class FrameSource : public ByteSource {
+ public:
+  explicit FrameSource(std::unique_ptr<ByteSource> rows) : rows_(std::move(rows)) {}
+
+  std::size_t read(std::span<char> buffer) override {
+    std::size_t count = 0;
+    std::exception_ptr failure;
+    enter_interpreter([&] {
+      try {
+        count = rows_->read(buffer);
+      } catch (const std::exception&) {
+        failure = std::current_exception();
+      }
+    });
+    if (failure) std::rethrow_exception(failure);
+    return count;
+  }
+
+ private:
+  std::unique_ptr<ByteSource> rows_;
+};
+
 /// Not before it is read, since a second query on one connection can end the first.
 std::unique_ptr<ByteSource> open_frame(nb::handle opener) {
   arrow::Owned<arrow::Stream> stream;
@@ -34,7 +58,7 @@ std::unique_ptr<ByteSource> open_frame(nb::handle opener) {
     stream = arrow::Owned(*static_cast<arrow::Stream*>(offered));
   });
   if (stream->release == nullptr) throw InputError("it has been read already", "Make it anew.");
-  return arrow::as_csv(std::move(stream));
+  return std::make_unique<FrameSource>(arrow::as_csv(std::move(stream)));
 }
 
 ParsedRequest parsed_request(const std::vector<Word>& words,
