@@ -112,15 +112,16 @@ class Day:
 
     def end_jobs(self):
         slurm = self.slurm
-        # The controller looks for such jobs twice a minute.
-        slurm.run("scontrol", "update", f"JobId={self.idler}", "EndTime=now")
         slurm.run("scontrol", "hold", self.array)
         slurm.run("scontrol", "requeue", self.requeued)
         slurm.wait_until(lambda: slurm.states("-j", self.requeued) == ["PENDING"])
-        # It would wait for two minutes. slurmd refuses it in the second in which it was ended.
-        self.let_the_clock_tick(1)
+        # It would wait for two minutes. Within two seconds of any job's end, slurmd may not yet
+        # have forgotten its first attempt, and then runs no prolog.
+        self.let_the_clock_tick(3)
         slurm.run("scontrol", "update", f"JobId={self.requeued}", "StartTime=now")
         self.wait_for_recording(self.requeued, "gpu1", since_s=time.time())
+        # The controller looks for such jobs twice a minute.
+        slurm.run("scontrol", "update", f"JobId={self.idler}", "EndTime=now")
         slurm.run("scancel", "--batch", "--signal=USR1", self.wide)
         slurm.run("scancel", "--batch", "--signal=KILL", self.requeued)
         slurm.wait_until(lambda: not slurm.states("--nodelist=gpu2"))
