@@ -14,12 +14,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include "base/error.hpp"
 #include "base/file_faults.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "settings/toml_library.hpp"
 #include "base/time.hpp"
 
 /// Strict reading of a TOML file. toml++ is slow to compile, so no header includes this one.
