@@ -37,7 +37,7 @@ WHEEL_PYTHON ?= $(BIN)/python
 AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
 .NOTPARALLEL:
-.PHONY: all demo test sanitize bench $(BENCHMARKS) lint format clean help environment \
+.PHONY: all demo test sanitize fuzz bench $(BENCHMARKS) lint format clean help environment \
   test-environment cuda-environment variables stubs model promises dist tarball wheel
 
 all: build/release/build.ninja ## Build gputally and gputallyd in build/bin, and the package for build/bin/python
@@ -68,9 +68,15 @@ test: all dist test-environment cuda-environment $(AMDSMI_VERSIONS:%=build/amdsm
 	build/bin/python -m pytest tests/devices
 	build/bin/python -m pytest $(PYTEST_FLAGS) tests --ignore tests/devices
 
-sanitize: build/sanitize/build.ninja ## Run the C++ and the lighter command-line tests under ASan and UBSan
+# The build lets UBSan go on after a report, for the fuzzer's sake.
+sanitize: export UBSAN_OPTIONS = halt_on_error=1:print_stacktrace=1
+sanitize: build/sanitize/build.ninja ## Run the C++ and the lighter command-line tests, and the fuzzer's corpus, under ASan and UBSan
 	$(call build_and_test,sanitize)
 	GPUTALLY_BINARY=$(CURDIR)/build/sanitize/bin/gputally $(BIN)/pytest $(PYTEST_FLAGS) $(SANITIZED_TESTS)
+
+fuzz: build/sanitize/build.ninja ## Fuzz each family of readers for 10 minutes; pass options in FUZZ_FLAGS
+	$(BIN)/cmake --build build/sanitize -j $(JOBS) --target fuzz fuzz_replay
+	$(BIN)/python tests/fuzz/run.py $(FUZZ_FLAGS)
 
 bench: $(BENCHMARKS) ## Run every benchmark; pass options in BENCH_FLAGS
 
@@ -180,7 +186,7 @@ variables:
 # Configuring again takes a second, and picks up new files and changed presets.
 build/%/build.ninja: environment
 	$(BIN)/cmake --preset $* --log-level=WARNING \
-	  -DCMAKE_CXX_COMPILER=$(BIN)/$(shell uname -m)-conda-linux-gnu-g++
+	  $(if $(filter release,$*),-DCMAKE_CXX_COMPILER=$(BIN)/$(shell uname -m)-conda-linux-gnu-g++)
 
 $(NODE_MODULES): web/package-lock.json | environment
 	cd web && npm ci

@@ -18,4 +18,6 @@ block()
                       $<INSTALL_INTERFACE:LINKER:-rpath-link=$<INSTALL_PREFIX>/lib/gputally/lib>)
   set_target_properties(library PROPERTIES OUTPUT_NAME gputally EXPORT_NAME gputally
                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  # No sanitized test needs it, and clang leaves the sanitizers' functions out of a shared library.
+  set_target_properties(library PROPERTIES EXCLUDE_FROM_ALL $<CONFIG:Sanitize>)
 endblock()

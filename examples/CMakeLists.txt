@@ -4,6 +4,7 @@ foreach(source IN LISTS sources)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE library Threads::Threads)
   target_compile_options(example_${name} PRIVATE -O0)
+  set_target_properties(example_${name} PROPERTIES EXCLUDE_FROM_ALL $<CONFIG:Sanitize>)
   # The library starts its guards from the command.
   add_dependencies(example_${name} gputally)
 endforeach()

@@ -18,6 +18,7 @@ function(gputally_tests folder)
 endfunction()
 
 add_subdirectory(standin)
+add_subdirectory(fuzz)
 
 gputally_tests(base base)
 gputally_tests(model model)

@@ -212,6 +212,7 @@ CONSTANTS = {
     "One reply of `--prometheus`": "client/prometheus.cpp kReplyLimitBytes",
     "An answer of `sinfo`, `scontrol` or `sacctmgr`": "launch/slurm/commands.cpp kMostAnswerBytes",
     "A record from `sacct`": "launch/slurm/sacct.cpp kMostRecordBytes",
+    "One GPU's day, summed up": "history/usage/day_record.cpp kLargestRecordBytes",
     "Captures in an export": "formats/profile/pytorch/pytorch_trace.cpp kMostExportedCaptures",
     "Spans open at once on a thread": "formats/profile/pytorch/trace_builder.cpp kDeepestOpenSpans",
     "What a script's variables expand to": "analysis/scripts/shell.cpp kMostExpandedBytes",

@@ -300,9 +300,9 @@ class RandomTables {
       if (has_labels)
         line += fmt::format(",{},node-of-rack{},{}", row % 2, below(20) / 19, (row / 9) % 3 * 1111);
       for (int column = 0; column < readings; ++column) line += "," + reading();
-      const std::array flawed{header,      line + ",",
-                              line + ",1", line.substr(0, below(line.size())),
-                              " " + line,  line + end};
+      // The end is cut off below, and a part of a header is another table's.
+      const std::array flawed{row < 149 ? header : line,          line + ",", line + ",1",
+                              line.substr(0, below(line.size())), " " + line, line + end};
       text += (below(15) == 0 && row > 0 ? flawed.at(below(flawed.size())) : line) + end;
     }
     return text.substr(0, text.size() - below(4));

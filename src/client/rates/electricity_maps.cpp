@@ -86,9 +86,11 @@ ElectricityMaps::ElectricityMaps(std::string_view choice, const RateOptions& opt
   request_.headers.emplace_back("auth-token", request_.secret);
 }
 
-CarbonHistory ElectricityMaps::fetch() const {
+CarbonHistory ElectricityMaps::fetch() const { return read_answer(ask(kProvider, request_)); }
+
+CarbonHistory ElectricityMaps::read_answer(std::string_view text) const {
   try {
-    return history_in(nlohmann::json::parse(ask(kProvider, request_)), is_direct_);
+    return history_in(nlohmann::json::parse(text), is_direct_);
   } catch (const nlohmann::json::exception&) {
     refuse_answer(kProvider, "is not a history of carbon intensity");
   }

@@ -26,6 +26,7 @@ class ElectricityMaps {
 
   /// The last 24 hours. Throws `Error`.
   [[nodiscard]] CarbonHistory fetch() const;
+  [[nodiscard]] CarbonHistory read_answer(std::string_view text) const;
 
  private:
   bool is_direct_ = false;

@@ -120,9 +120,11 @@ OpenEi::OpenEi(std::string_view choice, const RateOptions& options) {
                   percent_encoded(request_.secret));
 }
 
-Tariff OpenEi::fetch() const {
+Tariff OpenEi::fetch() const { return read_answer(ask(kProvider, request_)); }
+
+Tariff OpenEi::read_answer(std::string_view text) const {
   try {
-    const json answer = json::parse(ask(kProvider, request_));
+    const json answer = json::parse(text);
     if (const json& error = member(answer, "error"); !error.is_null()) {
       const std::string said = without_secrets(request_, text_in(error, "message"));
       refuse_answer(kProvider, fmt::format("is an error: {}", excerpt(said, 160)));

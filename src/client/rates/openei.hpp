@@ -18,6 +18,7 @@ class OpenEi {
 
   /// Throws `Error`.
   [[nodiscard]] Tariff fetch() const;
+  [[nodiscard]] Tariff read_answer(std::string_view text) const;
 
  private:
   std::string label_;

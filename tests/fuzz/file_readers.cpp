@@ -1,0 +1,235 @@
+// Jobs, telemetry, stores, profiles and networks, each through its analysis and the renderers.
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include <sqlite3.h>
+#include <zstd.h>
+
+#include "analysis/profile/comparison.hpp"
+#include "app/import/import_command.hpp"
+#include "app/predict/load_model.hpp"
+#include "app/predict/setups.hpp"
+#include "app/profile/report_command.hpp"
+#include "app/report/load_cluster.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/cells/number.hpp"
+#include "formats/fitted/calibrations_file.hpp"
+#include "formats/fitted/model_file.hpp"
+#include "formats/network/measured_tables.hpp"
+#include "formats/network/read_networks.hpp"
+#include "formats/profile/sharing/perfetto_export.hpp"
+#include "formats/profile/sharing/scrub.hpp"
+#include "harness.hpp"
+#include "report/cluster/cluster_report.hpp"
+#include "report/predict/predict_report.hpp"
+#include "report/profile/diff_report.hpp"
+
+namespace gputally::fuzz {
+namespace {
+
+ClusterRequest cluster_request(const Case& input) {
+  ClusterRequest request{.paths = input.saved(),
+                         .settings = {.timezone = input.option("timezone")},
+                         .reading = {.delimiter = input.option("delimiter"),
+                                     .node = input.option("node"),
+                                     .as_published = input.has("as-published")},
+                         .since = input.option("since"),
+                         .until = input.option("until"),
+                         .as_of = input.option("as-of"),
+                         .anonymise = input.has("anonymise")};
+  if (input.has("settings") && request.paths.size() > 1) {
+    request.settings.file = request.paths.back();
+    request.paths.pop_back();
+  }
+  if (const std::string columns = input.option("columns"); !columns.empty()) {
+    for (const std::string_view name : split(columns, ','))
+      request.reading.columns.emplace_back(name);
+  }
+  if (input.has("day-first")) request.reading.date_order = DateOrder::kDayFirst;
+  if (input.has("decimal-comma")) request.reading.decimal_mark = DecimalMark::kComma;
+  if (input.has("interval")) request.reading.interval_s = 10;
+  if (input.has("gpus")) request.gpus = 64;
+  return request;
+}
+
+void report_on(const ClusterRequest& request, const Case& input) {
+  const LoadedCluster cluster(load_cluster(request, load_settings(request.settings)));
+  if (input.has("only-read")) return;
+  ClusterReportOptions options{.compare = input.has("page")};
+  if (input.has("page")) options.digest_by = DigestBy::kUser;
+  render(cluster_report(cluster.context(), options), input);
+}
+
+void read_cluster(const Case& input) { report_on(cluster_request(input), input); }
+
+/// XORs the mask onto a day's record, under its compression and checksum.
+void forge_record(store::Database& database, std::string_view mask) {
+  for (const store::Row& row : database.query("SELECT rowid, record FROM usage_days LIMIT 1")) {
+    const std::string& packed = row[1].text();
+    std::string bytes(ZSTD_getFrameContentSize(packed.data(), packed.size()), '\0');
+    ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size());
+    for (std::size_t i = 0; i < std::min(bytes.size(), mask.size()); ++i)
+      bytes[i] = static_cast<char>(bytes[i] ^ mask[i]);
+    std::string forged(ZSTD_compressBound(bytes.size()), '\0');
+    forged.resize(ZSTD_compress(forged.data(), forged.size(), bytes.data(), bytes.size(), 1));
+    database.execute("UPDATE usage_days SET record = ? WHERE rowid = ?",
+                     {store::Blob{std::move(forged)}, row[0]});
+  }
+}
+
+/// Imports the files one by one, and reports on the store. With `forged`, the last is a mask.
+void read_store(const Case& input) {
+  ClusterRequest request = cluster_request(input);
+  request.store = scratch_path("store");
+  std::filesystem::remove(request.store);
+  std::vector<std::string> paths = std::exchange(request.paths, {});
+  if (input.has("forged")) paths.pop_back();
+  for (const std::string& path : paths) {
+    ImportRequest import{.cluster = request};
+    import.cluster.paths = {path};
+    run_import(import);
+  }
+  if (input.has("forged")) {
+    history::change_store(request.store, {}, [&](store::Database& database) {
+      forge_record(database, input.files.back());
+    });
+  }
+  report_on(request, input);
+}
+
+/// Changing a database's bytes would mostly test SQLite, so a case may hold the SQL that makes one.
+void make_database(const std::string& path, std::string_view sql) {
+  std::filesystem::remove(path);
+  sqlite3* opened = nullptr;
+  sqlite3_open(path.c_str(), &opened);
+  const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database(opened, sqlite3_close);
+  sqlite3_exec(opened, "PRAGMA journal_mode = OFF; PRAGMA page_size = 512; BEGIN", nullptr, nullptr,
+               nullptr);
+  const auto only_filling = [](void* /*unused*/, int action, auto... /*names*/) -> int {
+    const bool fills = action == SQLITE_CREATE_TABLE || action == SQLITE_CREATE_INDEX ||
+                       action == SQLITE_INSERT || action == SQLITE_UPDATE ||
+                       action == SQLITE_READ || action == SQLITE_SELECT ||
+                       action == SQLITE_TRANSACTION;
+    return fills ? SQLITE_OK : SQLITE_DENY;
+  };
+  sqlite3_set_authorizer(opened, only_filling, nullptr);
+  for (const std::string_view line : split(sql, '\n'))
+    sqlite3_exec(opened, std::string(line).c_str(), nullptr, nullptr, nullptr);
+  sqlite3_exec(opened, "COMMIT", nullptr, nullptr, nullptr);
+}
+
+void read_profile(const Case& input) {
+  using namespace profile;
+  const ProfileOptions options{.threads = 1};
+  std::vector<std::string> paths = input.saved();
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (input.files[i].starts_with("CREATE TABLE")) make_database(paths[i], input.files[i]);
+  }
+  ProfileRequest request{.output = {.html_path = input.has("page") ? "-" : ""}};
+  if (input.has("recording") && paths.size() > 1) {
+    request.recordings = {paths.back()};
+    paths.pop_back();
+  }
+  if (input.has("scrub")) {
+    scrub_profile(paths.front(), scratch_path("scrubbed"), options);
+    return;
+  }
+  const Profiles profiles = read_profiles(paths, options);
+  if (input.has("export")) {
+    export_to_perfetto(profiles.timelines, scratch_path("exported.json"));
+  } else if (input.has("diff")) {
+    const std::span timelines(profiles.timelines);
+    const Diagnosis before = diagnose(timelines.first(1), {});
+    const Diagnosis after = diagnose(timelines.last(1), {});
+    const ProfileComparison comparison = compare_profiles(before, after, {});
+    if (comparison.time_ns.difference()) render(diff_report(before, after, comparison, {}), input);
+  } else {
+    render(profile_document(profiles, request), input);
+  }
+}
+
+const predict::FittedModel& shipped_model() {
+  static const auto model = predict::parse_model(predict::shipped_model_json(), "shipped");
+  return model;
+}
+
+/// As `predict_document` does, which would read the model anew for each case.
+void predict_from(std::string_view description, const predict::FittedModel& model,
+                  const Case& input) {
+  using namespace predict;
+  OptionWords words(input.options.begin(), input.options.end());
+  for (const char* name : {"page", "advise", "settings", "model", "calibrations"})
+    words.erase(name);
+  if (input.has("settings")) words["settings"] = save("settings.toml", input.files.back());
+  const Asked asked(std::move(words));
+
+  PredictResults results;
+  std::vector<const Network*> networks;
+  for (LabelledRun& run : parse_networks(description, "network"))
+    results.entries.push_back({.run = std::move(run)});
+  networks.reserve(results.entries.size());
+  for (const PredictEntry& entry : results.entries) networks.push_back(&entry.run.network);
+  if (networks.empty()) return;
+  asked.check_against(networks);
+  const Question& question = asked.question();
+  // Advice takes a hundred predictions, and the report needs it.
+  const bool advises = input.has("advise");
+  for (std::size_t i = 0; i < networks.size(); ++i) {
+    PredictEntry& entry = results.entries[i];
+    if (!entry.run.problem.empty()) continue;
+    const Predictor predictor{.model = &model, .network = networks[i], .edges = question.edges};
+    entry.job =
+        placed(question.offer, predictor(asked.setup_for(*networks[i], i)), question.length);
+    if (advises) entry.alternatives = alternatives_to(predictor, *entry.job, question);
+  }
+  if (advises) render(predictions_report(results), input);
+}
+
+void read_network(const Case& input) { predict_from(input.text(), shipped_model(), input); }
+
+void read_model(const Case& input) {
+  predict_from(input.files.back(), predict::parse_model(input.text(), "model"), input);
+}
+
+void read_calibrations(const Case& input) {
+  static predict::FittedModel model = shipped_model();
+  model.calibrations = predict::parse_calibrations(input.text(), "calibrations");
+  expect_json(predict::calibrations_json(model.calibrations));
+  predict_from(input.files.back(), model, input);
+}
+
+/// The one table stands for each of those that `predict evaluate` looks for, in turn.
+void read_measured_table(const Case& input) {
+  constexpr std::array kTables{"real_models/cnn_memory.csv", "real_models/memory_vs_estimators.csv",
+                               "real_models/timm_memory_faketensor.csv", "neusight/e2e_latency.csv",
+                               "llm_foundry/mpt_training_throughput.csv"};
+  const std::string folder = scratch_path("measured");
+  std::filesystem::remove_all(folder);
+  const auto table = static_cast<std::size_t>(parse_digits(input.option("table")).value_or(0));
+  save(std::string("measured/") + kTables.at(table % kTables.size()), input.text());
+  save("measured/neusight/DLmodel_configs/network.json", input.files.back());
+  save("measured/real_models/summaries/network_8.model", input.files.back());
+  predict::read_measured_tables(folder);
+}
+
+constexpr auto kFileReaders = std::to_array<Reader>({
+    {.family = "jobs", .name = "jobs", .read = read_cluster},
+    {.family = "telemetry", .name = "samples", .read = read_cluster},
+    {.family = "stores", .name = "store", .read = read_store},
+    {.family = "profiles", .name = "profile", .read = read_profile},
+    {.family = "networks", .name = "network", .read = read_network},
+    {.family = "networks", .name = "model", .read = read_model},
+    {.family = "networks", .name = "calibrations", .read = read_calibrations},
+    {.family = "networks", .name = "measured", .read = read_measured_table},
+});
+
+}  // namespace
+
+std::span<const Reader> file_readers() { return kFileReaders; }
+
+}  // namespace gputally::fuzz
