@@ -120,8 +120,8 @@ class Day:
         self.let_the_clock_tick(3)
         slurm.run("scontrol", "update", f"JobId={self.requeued}", "StartTime=now")
         self.wait_for_recording(self.requeued, "gpu1", since_s=time.time())
-        # The controller looks for such jobs twice a minute.
-        slurm.run("scontrol", "update", f"JobId={self.idler}", "EndTime=now")
+        # The controller looks for such jobs twice a minute, and refuses a time just past.
+        slurm.run("scontrol", "update", f"JobId={self.idler}", "EndTime=now+5seconds")
         slurm.run("scancel", "--batch", "--signal=USR1", self.wide)
         slurm.run("scancel", "--batch", "--signal=KILL", self.requeued)
         slurm.wait_until(lambda: not slurm.states("--nodelist=gpu2"))
