@@ -50,6 +50,7 @@ dependencies:
   - pytest-xdist=3.8
   - python-duckdb=1.5
   - pyarrow-core=25.0
+  - libparquet=25.0
   - dask-core=2026.8
   - dask-jobqueue=0.9
   - distributed=2026.8
