@@ -19,8 +19,8 @@
 #include "base/file_faults.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "settings/toml_library.hpp"
 #include "base/time.hpp"
+#include "settings/toml_library.hpp"
 
 /// Strict reading of a TOML file. toml++ is slow to compile, so no header includes this one.
 namespace gputally::settings_toml {
