@@ -95,7 +95,9 @@ def test_a_change_of_power_lands_in_the_right_window(meter_on):
 def test_a_faulty_sensor_does_not_reach_the_total(meter_on, fault, warning):
     meter = meter_on(Gpu(device_id=MI210, has_average_power=True, **fault))
     assert mean_w(meter, seconds=1.3) == watts(200)
-    assert ids(meter) == ([warning] if warning else [])
+    # If the sampler is held up as the counter stops, its last step also falls short of the power.
+    also = [[warning, "counter-contradicted"]] if fault.get("freeze_at_s") else []
+    assert ids(meter) in [[warning] if warning else [], *also]
 
 
 def test_a_gpu_that_drops_out_stops_no_other(meter_on):
