@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -52,7 +53,12 @@ class Value {
   Value(std::string text) : data_(std::move(text)) {}
   Value(std::string_view text) : data_(std::string(text)) {}
   Value(const char* text) : data_(std::string(text)) {}
+  template <typename Present>
+  Value(const std::optional<Present>& value) : Value(value ? Value(*value) : Value()) {}
   // NOLINTEND(google-explicit-constructor)
+
+  /// For a text that is empty where it is unknown.
+  static Value unless_empty(std::string_view text) { return text.empty() ? Value() : Value(text); }
 
   [[nodiscard]] const Data& data() const { return data_; }
   [[nodiscard]] bool is_known() const { return data_.index() != 0; }
