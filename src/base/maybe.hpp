@@ -20,6 +20,8 @@ class Maybe {
   constexpr Maybe(T value) : value_(value) {}
   // NOLINTEND(google-explicit-constructor)
 
+  static constexpr Maybe from(std::optional<T> number) { return number ? Maybe(*number) : Maybe(); }
+
   constexpr explicit operator bool() const { return !std::isnan(value_); }
   constexpr T operator*() const {
     assert(*this);
@@ -27,6 +29,10 @@ class Maybe {
   }
   [[nodiscard]] constexpr T value_or(T fallback) const { return *this ? value_ : fallback; }
   [[nodiscard]] constexpr Maybe or_else(Maybe other) const { return *this ? *this : other; }
+  [[nodiscard]] constexpr Maybe<double> widened() const { return static_cast<double>(value_); }
+  [[nodiscard]] constexpr std::optional<T> to_optional() const {
+    return *this ? std::optional<T>(value_) : std::nullopt;
+  }
 
   friend constexpr bool operator==(Maybe a, Maybe b) { return a.value_ == b.value_ || (!a && !b); }
   /// Missing if either side is.

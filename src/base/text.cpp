@@ -46,6 +46,18 @@ std::string lower(std::string_view text) {
   return result;
 }
 
+std::string upper(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), to_upper);
+  return result;
+}
+
+std::string capitalised(std::string_view text) {
+  std::string result(text);
+  if (!result.empty()) result.front() = to_upper(result.front());
+  return result;
+}
+
 std::string folded(std::string_view name) {
   std::string result;
   for (const char c : name) {

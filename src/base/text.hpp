@@ -12,6 +12,7 @@ namespace gputally {
 // These ignore the locale: files mean the same wherever they are read.
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
+constexpr char to_upper(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c; }
 constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
 constexpr bool is_alphanumeric(char c) { return is_digit(c) || is_letter(c); }
 /// White space and the other control characters, such as the NULs that pad some exports.
@@ -59,6 +60,9 @@ constexpr std::optional<std::int64_t> parse_digits(std::string_view text) {
 }
 
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+/// With its first letter in upper case.
+std::string capitalised(std::string_view text);
 
 /// Only the letters and digits, in lower case: `Submit Time` and `submit_time` are one name.
 std::string folded(std::string_view name);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 
 #include "base/big_vector.hpp"
 #include "base/maybe.hpp"
+#include "base/median.hpp"
 #include "base/symbols.hpp"
 #include "base/text_memo.hpp"
 
@@ -42,6 +44,21 @@ TEST(Maybe, ChoosesAmongWhatIsPresent) {
   EXPECT_EQ(least(kMissing, kTwo), 2);
   EXPECT_EQ(greatest(kTwo, kMissing), 2);
   EXPECT_FALSE(least(kMissing, kMissing));
+}
+
+TEST(Maybe, ConvertsWithoutLosingAbsenceOrZero) {
+  EXPECT_EQ(Maybe<float>(0.5F).widened(), 0.5);
+  EXPECT_FALSE(Maybe<float>().widened());
+  EXPECT_EQ(Maybe<>::from(0.0), 0);
+  EXPECT_FALSE(Maybe<>::from(std::nullopt));
+  EXPECT_EQ(Maybe<>(0).to_optional(), std::optional(0.0));
+  EXPECT_FALSE(kMissing.to_optional().has_value());
+}
+
+TEST(Median, OfAnEvenCountIsBetweenTheMiddleTwo) {
+  EXPECT_EQ(median(std::vector{9, 1, 4}), 4);
+  EXPECT_EQ(median(std::vector{9, 1, 4, 3}), 3.5);
+  EXPECT_FALSE(median(std::vector<double>{}));
 }
 
 TEST(BigVector, KeepsItsContentsWhileGrowingIntoHugePages) {

@@ -9,6 +9,8 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/figures.hpp"
+#include "base/percent_escapes.hpp"
+#include "base/plain_number.hpp"
 
 namespace gputally {
 namespace {
@@ -23,6 +25,10 @@ TEST(Text, TrimsSpacesAndControlCharactersButNotAccents) {
 
 TEST(Text, IgnoresTheCaseOfAsciiLettersOnly) {
   EXPECT_EQ(lower("AZ@[Å"), "az@[Å");
+  EXPECT_EQ(upper("az`{å"), "AZ`{å");
+  EXPECT_EQ(capitalised("a gpu"), "A gpu");
+  EXPECT_EQ(capitalised("8 GPUs"), "8 GPUs");
+  EXPECT_EQ(capitalised(""), "");
   EXPECT_TRUE(equals_ignoring_case("JobID", "jobid"));
   EXPECT_FALSE(equals_ignoring_case("a[", "a{"));
   EXPECT_TRUE(starts_ignoring_case("Cancelled by 7", "CANCELLED"));
@@ -55,6 +61,17 @@ TEST(Text, ParsesOnlyPlainDigits) {
   for (const char* text : {"", "123_4", "-1", "+1", "1.0", " 1", "9223372036854775808"}) {
     EXPECT_EQ(parse_digits(text), std::nullopt) << text;
   }
+}
+
+TEST(Text, ParsesOnlyWholeFiniteNumbers) {
+  EXPECT_EQ(parse_finite("-1.5e3"), -1500);
+  for (const char* text : {"", "1 ", "1,5", "inf", "nan", "1e999"})
+    EXPECT_FALSE(parse_finite(text)) << text;
+}
+
+TEST(Text, DecodesPercentEscapesAndKeepsStrayPercents) {
+  EXPECT_EQ(percent_decoded("a%2Cb%2c%2541"), "a,b,%41");
+  EXPECT_EQ(percent_decoded("5% %zz %4g %4"), "5% %zz %4g %4");
 }
 
 TEST(Text, GlobsMatchTheWholeTextInAnyCase) {

@@ -8,12 +8,11 @@
 #include "base/maybe.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "base/units.hpp"
 #include "model/metrics.hpp"
 
 /// Checked values for the members of a `ReportedUse`.
 namespace gputally {
-
-inline constexpr double kBytesInMib = limits::kMiB;
 
 inline Maybe<float> possible(Metric metric, Maybe<> value) {
   const MetricInfo& info = info_of(metric);
