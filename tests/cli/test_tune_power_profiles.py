@@ -13,6 +13,19 @@ def zeus_profile(sweep=SWEEP, gpus=1):
     return json.dumps({"measurements": rows})
 
 
+def own_profile(found_w):
+    profile = {
+        "format": "gputally-power-profile",
+        "schema": 1,
+        "gpus": 1,
+        "max_limit_w": 300,
+        "found_limit_w": found_w,
+        "chosen_limit_w": found_w,
+        "points": [{"limit_w": w, "time_s": s, "energy_j": j} for w, s, j in SWEEP],
+    }
+    return json.dumps(profile)
+
+
 def window_log():
     rows = [f"{at},__GlobalPowerLimitOptimizer_{w},{s},{j}" for at, (w, s, j) in enumerate(SWEEP)]
     return "\n".join(["start_time,window_name,elapsed_time,gpu0_energy", *rows, ""])
@@ -93,16 +106,19 @@ def test_never_writes_over_its_input(gputally, save):
 
 
 def test_a_bound_on_slowdown_is_against_the_limit_that_was_found(recommend, save):
-    profile = {
-        "format": "gputally-power-profile",
-        "schema": 1,
-        "gpus": 1,
-        "max_limit_w": 300,
-        "found_limit_w": 200,
-        "chosen_limit_w": 200,
-        "points": [{"limit_w": w, "time_s": s, "energy_j": j} for w, s, j in SWEEP],
-    }
     # Against 300 W, only 250 W would be within it, and that takes more energy than 200 W.
-    assert recommend(save(json.dumps(profile)), "--max-slowdown", "5%")["chosen_limit_w"] == 200
-    lowest = save(json.dumps(profile | {"found_limit_w": 150}), "lowest.json")
+    assert (
+        recommend(save(own_profile(found_w=200)), "--max-slowdown", "5%")["chosen_limit_w"] == 200
+    )
+    lowest = save(own_profile(found_w=150), "lowest.json")
     assert recommend(lowest, "--max-slowdown", "5%")["chosen_limit_w"] == 200
+
+
+def test_a_replay_of_rates_is_against_the_limit_that_was_found(recommend, save):
+    hours = [f"2025-03-{1 + h // 24:02} {h % 24:02}:00,400" for h in range(240)]
+    rates = save("\n".join(["time,g_per_kwh", *hours]), "g.csv")
+    report = recommend(save(own_profile(found_w=250)), "--carbon", rates, "--max-slowdown", "20%")
+    # At a steady rate it stays at 200 W, which against 300 W would save 20% for 14% more time.
+    assert report["baseline_limit_w"] == 250
+    assert report["chase"]["energy_saving"] == pytest.approx(1 - 2400 / 2750, rel=0.02)
+    assert report["chase"]["slowdown"] == pytest.approx(11.4 / 10.2 - 1, rel=0.02)

@@ -68,6 +68,14 @@ PowerStudy study_of(const PowerProfile& profile, const TunePowerRequest& request
   return study;
 }
 
+/// A job that follows a rate is compared with the limit that it found, and goes no higher.
+std::vector<PowerPoint> points_up_to_baseline(const PowerStudy& study) {
+  std::vector<PowerPoint> points = study.points;
+  std::erase_if(points,
+                [&](const PowerPoint& point) { return point.limit_w > study.baseline_limit_w; });
+  return points;
+}
+
 }  // namespace
 
 void recommend_power_limit(const TunePowerRequest& request) {
@@ -77,8 +85,8 @@ void recommend_power_limit(const TunePowerRequest& request) {
   PowerStudy study = study_of(read_power_profile(request.profile_path), request);
   if (!request.rate_source.empty()) {
     const power_command::RequestedRates requested(request);
-    study.chase =
-        replay_chase(study.points, requested.to_replay(request), request.objective.max_slowdown);
+    study.chase = replay_chase(points_up_to_baseline(study), requested.to_replay(request),
+                               request.objective.max_slowdown);
     study.rate_kind = request.rate_kind;
     study.rate_source = to_clean_utf8(requested.rates.source());
     study.zone = requested.settings.reading.zone.value_or(TimeZone{});
