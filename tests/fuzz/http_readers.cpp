@@ -61,7 +61,7 @@ class Client {
     dispatch(routes_, std::move(request), Mailbox::reply_to(mailbox));
     wait_while([&] { return may_wait() && mailbox->state() == Mailbox::State::kOwed; });
     const Mailbox::Mail mail = mailbox->collect();
-    if (const auto notify = mailbox->detach()) notify();
+    mailbox->detach();
     if (mail.response) check(*mail.response, manner);
   }
 

@@ -44,13 +44,12 @@ Connection::Connection(Arrival arrival, const TlsContext& tls, Service& service,
       limits_(service.limits),
       load_(std::move(load)),
       wake_(std::move(wake)) {
-  peer_.is_encrypted = tls != nullptr;
   ++load_->connections;
   enter(Phase::kReading, limits_.timeout_s);
 }
 
 Connection::~Connection() {
-  if (mailbox_) mailbox_->detach();
+  abandon();
   forget_request();
   --load_->connections;
   if (!holds_stream_) return;
@@ -73,8 +72,7 @@ void Connection::flush() {
 }
 
 void Connection::abandon() {
-  if (!mailbox_) return;
-  if (const auto notify = std::exchange(mailbox_, nullptr)->detach()) notify();
+  if (mailbox_) std::exchange(mailbox_, nullptr)->detach();
 }
 
 bool Connection::is_idle() const {
@@ -156,7 +154,7 @@ void Connection::parse() {
   Request request = reader_->release();
   request.peer = peer_;
   forget_request();
-  enter(Phase::kAwaiting, limits_.answer_s);
+  enter(Phase::kAwaiting, kNoLimit);
   if (has_input_ended_) hear_end_of_input();
   mailbox_ = std::make_shared<Mailbox>(
       Mailbox::Hooks{.wake = wake_, .claim_stream = [this] { return claim_stream(); }},

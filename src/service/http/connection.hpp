@@ -53,8 +53,6 @@ class Connection {
   std::optional<Needs> advance();
   /// Sends what is ready, if it leaves at once, and begins nothing.
   void flush();
-  /// Tells the route, if it is still at work for this client.
-  void abandon();
 
   /// Whether it waits for its client, and not for a route.
   [[nodiscard]] bool is_idle() const;
@@ -82,6 +80,8 @@ class Connection {
   void forget_request();
   std::optional<Response> claim_stream();
   void collect();
+  /// Tells the route, if it is still at work for this client.
+  void abandon();
   void respond(const Response& response);
   void refuse(const Response& response);
   void write();

@@ -218,7 +218,6 @@ class HttpServer::Listener {
 
   void drop(Id id) {
     const Client& client = clients_.at(id);
-    client.connection->abandon();
     if (client.connection->load().connections == 1) loads_.erase(client.peer);
     clients_.erase(id);
     client_count_ = clients_.size();

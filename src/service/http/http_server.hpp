@@ -54,10 +54,8 @@ struct Listening {
 /// Has one of the two functions. They run on the server's one thread, so they must not wait. If
 /// they throw anything but `HttpError`, the status is 500. A route for GET answers HEAD too.
 struct Route {
-  /// `*` is any.
   std::string method;
-  /// A part such as `{id}` stands for any one part, and `*` alone for any path. The first route
-  /// that fits is taken.
+  /// A part such as `{id}` stands for any one part. The first route that fits is taken.
   std::string path;
   std::function<Response(const Request&)> answer;
   /// The request lasts only as long as the call.
@@ -81,8 +79,6 @@ struct ServerLimits {
   double timeout_s = 10;
   /// For a kept connection's next request to begin.
   double idle_s = 75;
-  /// For `answer_later` to answer, after which the status is 504. At 0 there is no limit.
-  double answer_s = 0;
 };
 
 /// Serves HTTP/1.1 on a thread of its own for as long as it lives. Declare it after what its routes

@@ -68,14 +68,6 @@ void Mailbox::close_stream() {
   hooks_.wake();
 }
 
-void Mailbox::on_abandoned(std::function<void()> notify) {
-  std::unique_lock lock(mutex_);
-  if (is_unfinished()) notify_.swap(notify);
-  const bool has_happened = mail_.state == State::kAbandoned;
-  lock.unlock();
-  if (has_happened) notify();
-}
-
 Mailbox::State Mailbox::state() const {
   const std::scoped_lock lock(mutex_);
   return mail_.state;
@@ -86,18 +78,10 @@ Mailbox::Mail Mailbox::collect() {
   return std::exchange(mail_, {.state = mail_.state});
 }
 
-std::function<void()> Mailbox::detach() {
-  std::function<void()> notify;
+void Mailbox::detach() {
   const std::scoped_lock lock(mutex_);
-  notify.swap(notify_);
-  if (!is_unfinished()) return nullptr;
-  mail_ = {.state = State::kAbandoned};
-  return notify;
-}
-
-bool Mailbox::is_unfinished() const {
-  return mail_.state == State::kOwed || mail_.state == State::kStreaming ||
-         mail_.state == State::kOverrun;
+  if (mail_.state != State::kAnswered && mail_.state != State::kStreamClosed)
+    mail_ = {.state = State::kAbandoned};
 }
 
 bool Reply::send(Response response) const {
@@ -113,16 +97,10 @@ bool Reply::is_abandoned() const {
   return exchange_->mailbox->state() == Mailbox::State::kAbandoned;
 }
 
-void Reply::on_abandoned(std::function<void()> notify) const {
-  exchange_->mailbox->on_abandoned(std::move(notify));
-}
-
 bool EventStream::send(std::string_view data) const { return exchange_->mailbox->add_event(data); }
 
 bool EventStream::is_open() const {
   return exchange_->mailbox->state() == Mailbox::State::kStreaming;
 }
-
-void EventStream::close() const { exchange_->mailbox->close_stream(); }
 
 }  // namespace gputally::service

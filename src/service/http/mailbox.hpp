@@ -48,22 +48,17 @@ class Mailbox {
   void open_stream();
   bool add_event(std::string_view data);
   void close_stream();
-  void on_abandoned(std::function<void()> notify);
   [[nodiscard]] State state() const;
 
   Mail collect();
-  /// The connection will collect no more. Returns whom to tell, if an answer was still expected.
-  std::function<void()> detach();
+  /// The connection will collect no more.
+  void detach();
 
  private:
-  [[nodiscard]] bool is_unfinished() const;
-
   mutable std::mutex mutex_;
   Hooks hooks_;
   std::size_t most_event_bytes_;
   Mail mail_;
-  /// May hold the last handle, whose end locks the mutex, so it must end outside the lock.
-  std::function<void()> notify_;
 };
 
 }  // namespace gputally::service

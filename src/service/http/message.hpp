@@ -26,7 +26,6 @@ struct Peer {
   std::optional<Credentials> credentials;
   /// Only over TCP: the IP address, without the port.
   std::string address;
-  bool is_encrypted = false;
 };
 
 struct Request {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include "service/http/message.hpp"
 
@@ -12,7 +12,7 @@ namespace gputally::service {
 
 class Exchange;
 
-/// Server-sent events. The stream ends with `close`, or with its last handle.
+/// Server-sent events. The stream ends with its last handle, and what has been sent still leaves.
 class EventStream {
  public:
   explicit EventStream(std::shared_ptr<Exchange> exchange) : exchange_(std::move(exchange)) {}
@@ -21,8 +21,6 @@ class EventStream {
   /// has gone, or was dropped for falling `ServerLimits::stream_bytes` behind.
   bool send(std::string_view data) const;  // NOLINT(modernize-use-nodiscard): `is_open` tells too
   [[nodiscard]] bool is_open() const;
-  /// What has been sent still leaves.
-  void close() const;
 
  private:
   std::shared_ptr<Exchange> exchange_;
@@ -39,12 +37,8 @@ class Reply {
   /// that is returned has ended.
   [[nodiscard]] EventStream open_stream() const;
 
-  /// Whether the client has gone, or its time for an answer has run out.
+  /// Whether the client has gone.
   [[nodiscard]] bool is_abandoned() const;
-  /// Calls `notify` once if that happens before the answer is given or the stream closed: on the
-  /// server's thread, or here and now if it has happened already. It must not wait or throw. It is
-  /// not called when the server itself ends.
-  void on_abandoned(std::function<void()> notify) const;
 
  private:
   std::shared_ptr<Exchange> exchange_;

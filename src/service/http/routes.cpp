@@ -15,7 +15,6 @@ using PathValues = std::map<std::string, std::string>;
 /// Nothing if `path` does not fit.
 std::optional<PathValues> fit(std::string_view pattern, std::string_view path) {
   PathValues values;
-  if (pattern == "*" || (pattern == path && !contains(pattern, "{"))) return values;
   while (contains(pattern, "{")) {
     const std::string_view fixed = take_until(pattern, '{');
     if (!path.starts_with(fixed)) return std::nullopt;
@@ -52,7 +51,7 @@ void dispatch(const std::vector<Route>& routes, Request request, const Reply& re
   for (const Route& route : routes) {
     auto values = fit(route.path, request.path);
     if (!values) continue;
-    if (route.method == method || route.method == "*") {
+    if (route.method == method) {
       request.path_values = *std::move(values);
       follow(route, request, reply);
       return;

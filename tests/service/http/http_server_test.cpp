@@ -1,12 +1,12 @@
 #include "service/http/http_server.hpp"
 
 #include <array>
-#include <atomic>
 #include <ctime>
 #include <deque>
 #include <filesystem>
 #include <fstream>
 #include <future>
+#include <optional>
 #include <thread>
 
 #include <arpa/inet.h>
@@ -235,19 +235,17 @@ TEST(HttpServer, AnswersLaterFromAnotherThreadAndOnlyOnce) {
   EXPECT_THAT(forgotten.hear(), HasSubstr(" 500 "));
 }
 
-TEST(HttpServer, TellsARouteThatItsClientHasGoneOrItsTimeIsUp) {
-  std::atomic<int> notices = 0;
+TEST(HttpServer, TellsARouteThatItsClientHasGoneOrClosedItsHalf) {
   Deferring service;
+  const Client half_closed(service.port());
+  const Reply late = service.asked_by(half_closed);
+  half_closed.finish_saying();
+
   const Reply reply = service.asked_by(Client(service.port()));
-  reply.on_abandoned([&] { ++notices; });
-  EXPECT_TRUE(comes_true([&] { return notices == 1; }));
-  EXPECT_TRUE(reply.is_abandoned());
+  EXPECT_TRUE(comes_true([&] { return reply.is_abandoned(); }));
   EXPECT_FALSE(reply.send({}));
 
-  Deferring impatient({.answer_s = 0.02});
-  const Client client(impatient.port());
-  const Reply late = impatient.asked_by(client);
-  EXPECT_THAT(client.hear(), HasSubstr(" 504 "));
+  EXPECT_THAT(half_closed.hear(), HasSubstr(" 504 "));
   EXPECT_TRUE(late.is_abandoned());
 }
 
@@ -263,10 +261,10 @@ TEST(HttpServer, HandlesOutliveTheServer) {
 TEST(HttpServer, StreamsEventsInChunks) {
   Deferring service;
   const Client client(service.port());
-  const EventStream stream = service.asked_by(client).open_stream();
+  std::optional<EventStream> stream = service.asked_by(client).open_stream();
   EXPECT_THAT(client.hear_some(), AllOf(HasSubstr("text/event-stream"), HasSubstr("no-cache")));
-  EXPECT_TRUE(stream.send("a\nb"));
-  stream.close();
+  EXPECT_TRUE(stream->send("a\nb"));
+  stream.reset();
   EXPECT_EQ(client.hear(), "11\r\ndata: a\ndata: b\n\n\r\n0\r\n\r\n");
 }
 
