@@ -48,7 +48,7 @@ gputally_layer(control/power COLD USES control_gpu tune_power LIBRARIES ${json})
 gputally_layer(control/batch COLD USES formats store tune_batch)
 gputally_layer(control/pipeline COLD USES control_gpu tune_pipeline LIBRARIES ${json})
 gputally_layer(service/http COLD USES model LIBRARIES boost_headers jwt-cpp::jwt-cpp OpenSSL::SSL)
-gputally_layer(service/metrics COLD USES meter service_http)
+gputally_layer(service/metrics COLD USES meter service_http LIBRARIES jwt-cpp::jwt-cpp)
 gputally_layer(service/daemon COLD USES control_gpu service_http
                LIBRARIES boost_headers tomlplusplus::tomlplusplus)
 gputally_layer(service/tuning COLD USES control_batch service_http tune_pipeline LIBRARIES ${json})
@@ -72,7 +72,7 @@ gputally_layer(app/profile COLD USES app_common formats_profile ingest launch re
 gputally_layer(app/record COLD USES analysis_scripts app_doctor app_profile settings)
 gputally_layer(app/predict COLD USES app_common formats_fitted formats_network ingest learn
                report_predict settings)
-gputally_layer(app/serve COLD USES app_common service_tuning)
+gputally_layer(app/serve COLD USES app_common launch service_tuning)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 # Python's `report` is parsed by the same code as the command.

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "launch/signals.hpp"
 #include "service/http/tokens.hpp"
 #include "service/tuning/batch_routes.hpp"
 #include "service/tuning/pipeline_routes.hpp"
@@ -18,6 +18,8 @@ namespace gputally {
 namespace {
 
 constexpr std::string_view kTuningScope = "tune";
+/// The daemon's, except that a profile is large and every rank of a job waits at once.
+constexpr service::ServerLimits kTuningLimits{.connections = 4'096, .body_bytes = 2 * limits::kMiB};
 
 void announce(const std::string& line) {
   static_cast<void>(std::fputs(fmt::format("gputally: {}\n", line).c_str(), stderr));
@@ -32,8 +34,7 @@ service::Listening listening_for(const ServeRequest& request) {
   if (!request.certificate_path.empty())
     listening.tls = {.certificate_file = request.certificate_path,
                      .key_file = request.tls_key_path};
-  const std::string& host = listening.tcp->host;
-  if (host.starts_with("127.") || host == "::1" || host == "localhost") return listening;
+  if (listening.tcp->is_loopback()) return listening;
   if (request.signing_key_path.empty()) {
     announce("warning: without --signing-key-path, whoever reaches the port can change any job.");
   } else if (!listening.tls) {
@@ -60,15 +61,6 @@ service::Route behind_token(service::Route route, const service::SigningKey& key
   return {.method = std::move(route.method), .path = std::move(route.path), .answer_later = answer};
 }
 
-/// The daemon's, except that a profile is large and every rank of a job waits at once.
-service::ServerLimits tuning_limits() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  return {.connections = 4'096, .body_bytes = 2 * limits::kMiB};
-}
-
 }  // namespace
 
 void run_serve(const ServeRequest& request) {
@@ -86,11 +78,10 @@ void run_serve(const ServeRequest& request) {
     for (service::Route& route : routes) route = behind_token(std::move(route), *key);
   }
 
-  sigset_t endings;
-  sigemptyset(&endings);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&endings, signal);
+  const sigset_t endings = launch::signal_set({SIGINT, SIGTERM});
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
-  const service::HttpServer server(listening, std::move(routes), tuning_limits());
+  service::allow_many_descriptors();
+  const service::HttpServer server(listening, std::move(routes), kTuningLimits);
   announce(fmt::format("serving at {}://{}, with the state in {}", listening.tls ? "https" : "http",
                        server.address().shown(), excerpt(request.state_path, 300)));
   int received = 0;

@@ -7,7 +7,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
@@ -29,11 +28,9 @@ void warn_of_weak_options(const Options& options) {
     say("warning: overrides and the policy are not read, since gpu-control is not enabled.");
   const auto& tcp = options.listening.tcp;
   if (!tcp) return;
-  const bool is_loopback =
-      tcp->host.starts_with("127.") || tcp->host == "::1" || tcp->host == "localhost";
   if (options.signing_key_path.empty()) {
     say("warning: without --signing-key-path, anybody may read over TCP and nobody may control.");
-  } else if (!options.listening.tls && !is_loopback) {
+  } else if (!options.listening.tls && !tcp->is_loopback()) {
     say("warning: without --tls-cert-path, whoever sees the network can take a token.");
   }
 }
@@ -46,11 +43,8 @@ void prepare_process() {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   // If it was inherited as ignored, no command's status could be had.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-  // Each connection and each lease takes a descriptor.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65'536));
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  // A lease takes a descriptor, as a connection does.
+  allow_many_descriptors();
 }
 
 Daemon::Daemon(Options options)

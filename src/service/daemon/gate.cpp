@@ -40,12 +40,9 @@ void Gate::admit(const Endpoint& endpoint, Call& call) const {
   if (key_) {
     caller.claims = key_->authorise(call.request, endpoint.group);
   } else if (!local && endpoint.group == kGpuControl) {
-    const std::string text =
+    throw unauthorised(
         "Control over TCP needs a token, and this daemon has no key to check one with. Ask the "
-        "administrator to start it with --signing-key-path.";
-    Response refusal = json_error(401, text);
-    refusal.headers = {{"WWW-Authenticate", R"(Bearer realm="zeusd")"}};
-    throw HttpError(std::move(refusal), text);
+        "administrator to start it with --signing-key-path.");
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
+#include "service/http/message.hpp"
 
 namespace gputally::service::daemon {
 
@@ -12,17 +12,7 @@ Json::Json(Maybe<> number) {
   if (number && std::isfinite(*number)) text_ = fmt::format("{}", *number);
 }
 
-Json::Json(std::string_view text) : text_(1, '"') {
-  for (const char c : to_clean_utf8(text)) {
-    if (c == '"' || c == '\\') text_ += '\\';
-    if (is_blank(c) && c != ' ') {
-      text_ += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      text_ += c;
-    }
-  }
-  text_ += '"';
-}
+Json::Json(std::string_view text) : text_(json_string(text)) {}
 
 Json Json::object(const Members& members) {
   std::string text = "{";

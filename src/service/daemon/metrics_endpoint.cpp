@@ -109,7 +109,7 @@ Response exposition(const Scrape& scrape) {
     }
     text += fmt::format("{}{{{}{}}} {}\n", family.name, labels, host, *value);
   }
-  Response response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  Response response{.content_type = std::string(kScrapeType)};
   for (const auto& [name, text] : families) response.body += text;
   return response;
 }

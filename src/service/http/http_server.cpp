@@ -236,6 +236,14 @@ class HttpServer::Listener {
 };
 // NOLINTEND(misc-no-recursion)
 
+void allow_many_descriptors() {
+  constexpr rlim_t kPlenty = 65'536;
+  rlimit descriptors{};
+  if (getrlimit(RLIMIT_NOFILE, &descriptors) != 0) return;
+  descriptors.rlim_cur = std::max(descriptors.rlim_cur, std::min(descriptors.rlim_max, kPlenty));
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
 HttpServer::HttpServer(const Listening& listening, std::vector<Route> routes, ServerLimits limits)
     : listener_(std::make_unique<Listener>(listening, std::move(routes), limits)) {}
 

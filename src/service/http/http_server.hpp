@@ -6,27 +6,15 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <sys/types.h>
 
+#include "service/http/address.hpp"
 #include "service/http/message.hpp"
 #include "service/http/reply.hpp"
 
 namespace gputally::service {
-
-struct Address {
-  std::string host = "127.0.0.1";
-  /// At 0 the system chooses.
-  std::uint16_t port = 0;
-
-  /// `HOST:PORT`, or `[HOST]:PORT` for IPv6.
-  [[nodiscard]] std::string shown() const;
-};
-
-/// `[HOST:]PORT`. Without a host it is on loopback.
-std::optional<Address> parse_address(std::string_view text);
 
 /// A socket that nobody listens on is replaced. A live one, or another kind of file, never is.
 /// Its folder is made if need be, and the socket is removed when the server ends.
@@ -80,6 +68,9 @@ struct ServerLimits {
   /// For a kept connection's next request to begin.
   double idle_s = 75;
 };
+
+/// Raises this process's limit, since each connection takes one.
+void allow_many_descriptors();
 
 /// Serves HTTP/1.1 on a thread of its own for as long as it lives. Declare it after what its routes
 /// use, so that it ends first.

@@ -2,27 +2,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/percent_escapes.hpp"
+#include "base/plain_number.hpp"
 #include "base/text.hpp"
 
 namespace gputally::service {
 namespace {
-
-std::string json_string(std::string_view bytes) {
-  std::string quoted = "\"";
-  for (const char c : to_clean_utf8(bytes)) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    if (is_blank(c) && c != ' ')
-      quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
-    else
-      quoted += c;
-  }
-  return quoted + '"';
-}
 
 /// Nothing unless the number is all of `text`.
 template <typename Number>
@@ -45,12 +34,28 @@ HttpError wrong_value(std::string_view name, std::string_view wanted, std::strin
 
 }  // namespace
 
+std::string json_string(std::string_view bytes) {
+  std::string quoted = "\"";
+  for (const char c : to_clean_utf8(bytes)) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    if (is_blank(c) && c != ' ')
+      quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
+    else
+      quoted += c;
+  }
+  return quoted + '"';
+}
+
 Response json_response(std::string json, int status) {
   return {.status = status, .content_type = "application/json", .body = std::move(json)};
 }
 
 Response json_error(int status, std::string_view text) {
   return json_response(fmt::format(R"({{"error":{}}})", json_string(text)), status);
+}
+
+std::string with_remedy(const Error& error) {
+  return fmt::format("{}. {}", error.what(), error.remedy());
 }
 
 HttpError::HttpError(int status, const std::string& text)
@@ -60,17 +65,10 @@ HttpError::HttpError(Response response, const std::string& text)
     : std::runtime_error(text), response_(std::move(response)) {}
 
 std::optional<std::string> strictly_decoded(std::string_view text) {
-  std::string decoded;
-  while (contains(text, "%")) {
-    decoded += take_until(text, '%');
-    unsigned char byte = 0;
-    if (text.size() < 2) return std::nullopt;
-    const auto* const end = text.begin() + 2;
-    if (std::from_chars(text.begin(), end, byte, 16).ptr != end) return std::nullopt;
-    decoded += static_cast<char>(byte);
-    text.remove_prefix(2);
+  for (std::size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%', at + 1)) {
+    if (!percent_escape_at(text.substr(at))) return std::nullopt;
   }
-  return decoded.append(text);
+  return percent_decoded(text);
 }
 
 Query::Query(std::string_view text, const std::vector<std::string_view>& known) {
@@ -104,8 +102,7 @@ std::int64_t Query::integer(std::string_view name, std::int64_t least, std::int6
 }
 
 double Query::number(std::string_view name) const {
-  const auto value = whole_text_as<double>(text(name));
-  if (value && std::isfinite(*value)) return *value;
+  if (const Maybe<> value = parse_finite(text(name))) return *value;
   throw wrong_value(name, "a number", text(name));
 }
 

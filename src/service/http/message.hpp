@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <gputally/error.hpp>
 #include <sys/types.h>
 
 namespace gputally::service {
@@ -50,9 +51,18 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> headers;
 };
 
+/// Of Prometheus's text format.
+inline constexpr std::string_view kScrapeType = "text/plain; version=0.0.4; charset=utf-8";
+
+/// Any bytes as a string of JSON, with its quotes.
+std::string json_string(std::string_view bytes);
+
 Response json_response(std::string json, int status = 200);
 /// `{"error": TEXT}`, as zeusd words a refusal. `text` may hold any bytes.
 Response json_error(int status, std::string_view text);
+
+/// The cause and the remedy, as one text for a client.
+std::string with_remedy(const Error& error);
 
 /// Thrown by a route, it becomes the answer.
 class HttpError : public std::runtime_error {

@@ -75,12 +75,6 @@ std::optional<std::int64_t> parse_lifetime_s(std::string_view text) {
   return total_s > 0 ? std::optional(total_s) : std::nullopt;
 }
 
-HttpError unauthorised(const std::string& text) {
-  Response response = json_error(401, text);
-  response.headers = {{"WWW-Authenticate", R"(Bearer realm="zeusd")"}};
-  return {std::move(response), text};
-}
-
 HttpError invalid_token(std::string_view why) {
   return unauthorised(fmt::format("Invalid token: {}", why));
 }
@@ -120,6 +114,12 @@ Claims claims_of(const std::string& token) {
 }
 
 }  // namespace
+
+HttpError unauthorised(const std::string& text) {
+  Response response = json_error(401, text);
+  response.headers = {{"WWW-Authenticate", R"(Bearer realm="zeusd")"}};
+  return {std::move(response), text};
+}
 
 bool Claims::allows(std::string_view scope) const {
   return std::ranges::find(scopes, scope) != scopes.end();

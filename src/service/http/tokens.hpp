@@ -21,6 +21,9 @@ struct Claims {
   [[nodiscard]] bool allows(std::string_view scope) const;
 };
 
+/// A 401 with zeusd's challenge.
+HttpError unauthorised(const std::string& text);
+
 class SigningKey {
  public:
   /// The file's bytes as they are, with any newline. Throws `Error` if it cannot be read, is empty

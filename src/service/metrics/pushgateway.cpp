@@ -1,15 +1,15 @@
 #include "service/metrics/pushgateway.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
+#include <jwt-cpp/base.h>
 
 #include "base/error.hpp"
 #include "base/quiet_thread.hpp"
 #include "base/text.hpp"
 #include "client/http.hpp"
-#include "service/metrics/scrape_endpoint.hpp"
+#include "service/http/message.hpp"
 
 namespace gputally::service {
 namespace {
@@ -19,17 +19,9 @@ constexpr std::size_t kMostReplyBytes = 65'536;
 
 /// Of RFC 4648, section 5. The gateway takes a lone `=` for an empty value.
 std::string base64url(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-  std::string text;
-  unsigned bits = 0;
-  int count = 0;
-  for (const char byte : bytes) {
-    bits = (bits << 8U) | static_cast<unsigned char>(byte);
-    for (count += 8; count >= 6; count -= 6) text += kDigits[(bits >> (count - 6)) & 63U];
-  }
-  if (count > 0) text += kDigits[(bits << (6 - count)) & 63U];
-  return text.empty() ? "=" : text;
+  using Alphabet = jwt::alphabet::base64url;
+  if (bytes.empty()) return "=";
+  return jwt::base::trim<Alphabet>(jwt::base::encode<Alphabet>(std::string(bytes)));
 }
 
 /// A gateway reads even an encoded `/` as the end of a value.
@@ -47,9 +39,9 @@ std::string send(const Url& group, std::string text) {
   request.content_type = kScrapeType;
   request.body = std::move(text);
   const HttpReply reply = http_send(request);
+  if (reply.is_success()) return {};
   if (reply.outcome == HttpReply::Outcome::kUntrusted) return "its certificate is not trusted";
   if (reply.outcome != HttpReply::Outcome::kAnswered) return "it does not answer";
-  if (reply.status / 100 == 2) return {};
   return fmt::format("it answers {} '{}'", reply.status, excerpt(trim(reply.body), 200));
 }
 

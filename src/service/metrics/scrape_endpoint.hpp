@@ -2,13 +2,10 @@
 
 #include <mutex>
 #include <string>
-#include <string_view>
 
 #include "service/http/http_server.hpp"
 
 namespace gputally::service {
-
-inline constexpr std::string_view kScrapeType = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Serves at `/metrics` what it was last given, and 503 once that is too old to pass for the
 /// present.

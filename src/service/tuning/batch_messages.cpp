@@ -159,7 +159,7 @@ Registration read_registration(std::string_view body, batch::PolicyKind usual_po
   try {
     registration.job = job_in(fields, usual_policy);
   } catch (const Error& error) {
-    refuse_input({"body", "__root__"}, std::string(error.what()) + ". " + error.remedy());
+    refuse_input({"body", "__root__"}, with_remedy(error));
   }
   goal_in(fields);
   if (fields.get<std::int64_t>("number_of_gpus") <= 0)

@@ -52,9 +52,9 @@ class BatchServer {
     try {
       return (this->*handler)(request);
     } catch (const batch::BadReport& error) {
-      return batch_wire::refusal(400, fmt::format("{}. {}", error.what(), error.remedy()));
+      return batch_wire::refusal(400, with_remedy(error));
     } catch (const Error& error) {
-      return batch_wire::refusal(500, fmt::format("{}. {}", error.what(), error.remedy()));
+      return batch_wire::refusal(500, with_remedy(error));
     }
   }
 

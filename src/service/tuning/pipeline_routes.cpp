@@ -31,9 +31,9 @@ auto as_given(const Read& read) {
     return read();
   } catch (const InputError& error) {
     const std::string line = error.line() > 0 ? fmt::format("Line {}: ", error.line()) : "";
-    throw HttpError(422, fmt::format("{}{}. {}", line, error.what(), error.remedy()));
+    throw HttpError(422, line + with_remedy(error));
   } catch (const Error& error) {
-    throw HttpError(422, fmt::format("{}. {}", error.what(), error.remedy()));
+    throw HttpError(422, with_remedy(error));
   }
 }
 
@@ -122,7 +122,7 @@ std::vector<Route> pipeline_routes(PipelineJobs& jobs) {
       } catch (const HttpError& error) {
         reply.send(pipeline_refusal(error.response().status, error.what()));
       } catch (const Error& error) {
-        reply.send(pipeline_refusal(500, fmt::format("{}. {}", error.what(), error.remedy())));
+        reply.send(pipeline_refusal(500, with_remedy(error)));
       }
     };
     return Route{.method = method, .path = path, .answer_later = answer};
