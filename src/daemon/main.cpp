@@ -11,6 +11,7 @@
 #include "daemon/arguments.hpp"
 #include "launch/signals.hpp"
 #include "service/daemon/daemon.hpp"
+#include "service/daemon/say.hpp"
 
 namespace gputally {
 namespace {

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "service/daemon/audit_log.hpp"
+#include "service/daemon/say.hpp"
 #include "settings/toml_entry.hpp"
 
 namespace gputally::service::daemon {

@@ -24,11 +24,6 @@ constexpr double kBurstOfRefusals = 100;
 
 }  // namespace
 
-void say(std::string_view text) {
-  for (const std::string_view line : split(text, '\n'))
-    launch::write_all(STDERR_FILENO, fmt::format("gputallyd: {}\n", excerpt(line, 2000)));
-}
-
 AuditLog::AuditLog(std::string path) : path_(std::move(path)) {
   if (path_.empty() || append("")) return;
   throw Error(fmt::format("cannot write the audit log {}: {}", path_,

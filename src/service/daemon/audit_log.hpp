@@ -12,9 +12,6 @@
 
 namespace gputally::service::daemon {
 
-/// One line on standard error, for the administrator.
-void say(std::string_view text);
-
 /// Who changed what and who was refused, a JSON object to a line. No call waits for the disk. A
 /// line that is lost is counted, and the next that is written says how many were.
 class AuditLog {

@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "launch/signals.hpp"
+#include "service/daemon/say.hpp"
 
 namespace gputally::service::daemon {
 namespace {

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "service/daemon/say.hpp"
+
 namespace gputally::service::daemon {
 namespace {
 

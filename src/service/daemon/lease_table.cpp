@@ -57,8 +57,8 @@ void LeaseTable::renew(const std::string& id, const std::string& owner, double e
   owned(id, owner).ends_s = ends_s;
 }
 
-void LeaseTable::extend(const std::string& id, const std::string& owner, int gpu,
-                        const std::string& slurm_job) {
+void LeaseTable::add_gpu(const std::string& id, const std::string& owner, int gpu,
+                         const std::string& slurm_job) {
   const std::scoped_lock lock(mutex_);
   Lease& lease = owned(id, owner);
   lease.gpus.insert(gpu);

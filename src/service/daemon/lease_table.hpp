@@ -49,8 +49,8 @@ class LeaseTable {
   void renew(const std::string& id, const std::string& owner, double ends_s);
 
   /// Notes that the lease is about to change a GPU, which it may for as long as `slurm_job` runs.
-  void extend(const std::string& id, const std::string& owner, int gpu,
-              const std::string& slurm_job);
+  void add_gpu(const std::string& id, const std::string& owner, int gpu,
+               const std::string& slurm_job);
   /// The id of the lease for a change that names none, whose time begins anew.
   std::string unnamed(const std::string& owner, int gpu, const std::string& slurm_job,
                       double ends_s);

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "device/find_devices.hpp"
 #include "device/rapl.hpp"
-#include "service/daemon/audit_log.hpp"
+#include "service/daemon/say.hpp"
 
 namespace gputally::service::daemon {
 namespace {

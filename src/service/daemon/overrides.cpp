@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "service/daemon/command.hpp"
+#include "service/daemon/shell_words.hpp"
 
 namespace gputally::service::daemon {
 namespace {

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include "device/control.hpp"
 #include "device/device.hpp"
+#include "service/daemon/audience.hpp"
 #include "service/daemon/json.hpp"
 #include "service/daemon/worker.hpp"
 #include "service/http/reply.hpp"
@@ -30,26 +29,6 @@ class Odometer {
   Maybe<> range_j_;
   Maybe<> last_j_;
   double wrapped_j_ = 0;
-};
-
-/// The streams that follow one device. Any thread may call.
-class Audience {
- public:
-  /// Whether it is the only one.
-  bool add(EventStream stream, bool wants_repeats = true);
-  /// A repeat goes only to those that want them, or have yet to hear anything.
-  void send(const Json& event, bool is_repeat = false);
-  [[nodiscard]] bool is_empty();
-
- private:
-  struct Listener {
-    EventStream stream;
-    bool wants_repeats = true;
-    bool has_heard = false;
-  };
-
-  std::mutex mutex_;
-  std::vector<Listener> listeners_;
 };
 
 /// In whole thousandths or millionths, as zeusd gives its figures. Null if it is missing.

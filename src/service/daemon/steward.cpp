@@ -18,6 +18,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "service/daemon/admin_files.hpp"
+#include "service/daemon/say.hpp"
 
 namespace gputally::service::daemon {
 namespace {
@@ -213,7 +214,7 @@ double Steward::unnamed_end_s(bool is_in_job) const {
 std::string Steward::lease_for(const Caller& caller, const std::optional<std::string>& named,
                                int gpu, const Grant& grant) {
   if (named) {
-    leases_.extend(*named, caller.name(), gpu, grant.slurm_job);
+    leases_.add_gpu(*named, caller.name(), gpu, grant.slurm_job);
     return *named;
   }
   const std::string job = grant.slurm_job.empty() ? job_of(caller) : grant.slurm_job;

@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "control/batch/session.hpp"
-#include "service/tuning/batch_messages.hpp"
+#include "service/tuning/batch_wire.hpp"
 
 namespace gputally::service {
 namespace {

@@ -14,6 +14,7 @@
 #include "service/daemon/command.hpp"
 #include "service/daemon/json.hpp"
 #include "service/daemon/readers.hpp"
+#include "service/daemon/shell_words.hpp"
 #include "service/daemon/slurm_text.hpp"
 #include "service/daemon/worker.hpp"
 

@@ -1,4 +1,4 @@
-#include "service/tuning/batch_messages.hpp"
+#include "service/tuning/batch_wire.hpp"
 
 #include <algorithm>
 #include <cmath>
