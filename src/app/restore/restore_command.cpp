@@ -34,11 +34,11 @@ Table recoveries_table(const std::vector<Recovery>& recoveries) {
               .is_shown_whole = true};
   for (const auto& [entry, result, cause] : recoveries) {
     const bool is_read = entry.defect.empty();
-    const auto text = [](const std::string& any) { return any.empty() ? Value() : Value(any); };
-    table.rows.push_back({text(entry.gpu_uuid), text(is_read ? describe(entry.original) : ""),
-                          kResults.at(static_cast<std::size_t>(result)), text(cause), entry.uid,
-                          is_read ? Value(entry.pid) : Value(), text(entry.slurm_job),
-                          to_clean_utf8(entry.file.string())});
+    table.rows.push_back(
+        {Value::unless_empty(entry.gpu_uuid), is_read ? Value(describe(entry.original)) : Value(),
+         kResults.at(static_cast<std::size_t>(result)), Value::unless_empty(cause), entry.uid,
+         is_read ? Value(entry.pid) : Value(), Value::unless_empty(entry.slurm_job),
+         to_clean_utf8(entry.file.string())});
   }
   return table;
 }

@@ -9,12 +9,6 @@
 namespace gputally {
 namespace {
 
-Maybe<> as_maybe(std::optional<double> number) { return number ? *number : Maybe<>(); }
-
-std::optional<double> as_optional(Maybe<> number) {
-  return number ? std::optional(*number) : std::nullopt;
-}
-
 batch::Job job_of(std::vector<std::int64_t> sizes, std::int64_t default_size,
                   const BatchSizeOptions& options) {
   const bool is_zeus = options.policy == BatchPolicy::kZeus;
@@ -22,8 +16,8 @@ batch::Job job_of(std::vector<std::int64_t> sizes, std::int64_t default_size,
                          .default_size = default_size,
                          .max_epochs = options.max_epochs,
                          .eta = options.eta,
-                         .max_power_w = as_maybe(options.max_power_w),
-                         .beta = as_maybe(options.beta),
+                         .max_power_w = Maybe<>::from(options.max_power_w),
+                         .beta = Maybe<>::from(options.beta),
                          .policy = is_zeus ? batch::PolicyKind::kZeus : batch::PolicyKind::kDefault,
                          .window = options.window.value_or(0),
                          .expected_runs = options.expected_runs.value_or(0),
@@ -68,8 +62,8 @@ bool BatchSizeTuner::report(const BatchTrial& trial, std::int64_t epoch,
                             std::optional<double> time_s, std::optional<double> energy_j,
                             bool reached_target) {
   const batch::Progress progress{.epochs = epoch,
-                                 .time_s = as_maybe(time_s),
-                                 .energy_j = as_maybe(energy_j),
+                                 .time_s = Maybe<>::from(time_s),
+                                 .energy_j = Maybe<>::from(energy_j),
                                  .has_reached = reached_target};
   const std::scoped_lock lock(state_->mutex);
   return state_->session.report(trial.number, progress).outcome == batch::Outcome::kRunning;
@@ -98,9 +92,9 @@ std::vector<BatchTrialRecord> BatchSizeTuner::history() const {
                        .batch_size = run.size,
                        .outcome = std::string(name_of(run.outcome)),
                        .epochs = run.epochs,
-                       .time_s = as_optional(run.time_s),
-                       .energy_j = as_optional(run.energy_j),
-                       .cost_j = as_optional(run.cost_j)});
+                       .time_s = run.time_s.to_optional(),
+                       .energy_j = run.energy_j.to_optional(),
+                       .cost_j = run.cost_j.to_optional()});
   }
   return records;
 }

@@ -87,6 +87,11 @@ Outcome check_other_users(Control& gpu, Knob knob) {
   return {};
 }
 
+Error cannot_keep_journal(const std::filesystem::path& folder, std::string_view cause) {
+  return {fmt::format("cannot keep a journal in {}: {}", folder.string(), cause),
+          "Set GPUTALLY_STATE_DIR to a folder on this machine that outlives the job."};
+}
+
 JournalFolder own_folder(const std::filesystem::path& path) {
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
@@ -95,8 +100,7 @@ JournalFolder own_folder(const std::filesystem::path& path) {
       errno == EEXIST ? "it must be a folder that only this user can write to" : system_cause();
   auto folder = JournalFolder::open(path);
   if (folder && folder->is_ours()) return std::move(*folder);
-  throw Error(fmt::format("cannot keep a journal in {}: {}", path.string(), cause),
-              "Set GPUTALLY_STATE_DIR to a folder on this machine that outlives the job.");
+  throw cannot_keep_journal(path, cause);
 }
 
 }  // namespace
@@ -206,10 +210,7 @@ struct Journal::State {
 
 Journal::Journal(const std::filesystem::path& folder)
     : state_(new State{.folder = own_folder(folder), .owner_file = folder / new_owner_name()}) {
-  if (!state_->claim) {
-    throw Error(fmt::format("cannot keep a journal in {}: {}", folder.string(), system_cause()),
-                "Set GPUTALLY_STATE_DIR to a folder on this machine that outlives the job.");
-  }
+  if (!state_->claim) throw cannot_keep_journal(folder, system_cause());
 }
 
 Journal::~Journal() {

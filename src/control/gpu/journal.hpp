@@ -18,6 +18,8 @@ namespace gputally::control {
 /// /run/gputally for root and /var/tmp/gputally-UID for others. Processes keep out of each other's
 /// way by these folders, so the daemon uses the same.
 std::filesystem::path journal_folder();
+/// Where that is if `GPUTALLY_STATE_DIR` is `state_folder`.
+std::filesystem::path journal_folder_under(const std::filesystem::path& state_folder);
 
 /// The changes of one owner. A knob has one owner at a time, from its first change until it is
 /// restored. Calls about different GPUs may run at once, and a hung one holds up no other GPU.

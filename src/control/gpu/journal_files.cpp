@@ -63,7 +63,11 @@ bool is_state_folder_named() {
 
 std::filesystem::path journal_folder() {
   if (geteuid() == 0 && !is_state_folder_named()) return kRootFolder;
-  return device::state_folder() / fmt::format("{}{}", kFolderPrefix, geteuid());
+  return journal_folder_under(device::state_folder());
+}
+
+std::filesystem::path journal_folder_under(const std::filesystem::path& state_folder) {
+  return state_folder / fmt::format("{}{}", kFolderPrefix, geteuid());
 }
 
 std::vector<std::filesystem::path> all_journal_folders() {

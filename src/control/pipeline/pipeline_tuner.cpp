@@ -6,18 +6,13 @@
 #include <gputally/pipeline.hpp>
 #include <unistd.h>
 
+#include "base/within.hpp"
 #include "control/pipeline/rank.hpp"
 
 namespace gputally {
 namespace {
 
 constexpr double kWorstStraggler = 100;
-
-void check_within(std::string_view name, double value, double least, double most) {
-  if (value >= least && value <= most) return;
-  throw Error(fmt::format("{} cannot be {}", name, value),
-              fmt::format("Give a number from {} to {}.", least, most));
-}
 
 PipelineTunerOptions checked_tuner_options(PipelineTunerOptions options) {
   check_within("stages", options.stages, 1, kMostPipelineStages);

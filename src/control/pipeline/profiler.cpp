@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "control/pipeline/step_gauge.hpp"
+#include "base/median.hpp"
 
 namespace gputally::stages {
 namespace {
@@ -23,7 +23,7 @@ std::vector<Maybe<>> usual_times_s(std::span<const Stretch> stretches, std::size
   std::vector<Maybe<>> usual_s(activities);
   for (Activity activity = kFirstInstruction; activity < activities; ++activity) {
     if (times_s[activity].size() >= kLeastRuns)
-      usual_s[activity] = median_of(std::move(times_s[activity]));
+      usual_s[activity] = median(std::move(times_s[activity]));
   }
   return usual_s;
 }

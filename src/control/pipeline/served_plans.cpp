@@ -72,8 +72,8 @@ class ServedPlans final : public PlanSource {
   }
 
   [[nodiscard]] std::string body_of(HttpReply reply) const {
+    if (reply.is_success()) return std::move(reply.body);
     const bool is_answered = reply.outcome == HttpReply::Outcome::kAnswered;
-    if (is_answered && reply.status / 100 == 2) return std::move(reply.body);
     if (!is_answered || reply.status == 409 || reply.status == 429 || reply.status >= 500)
       throw Outage(client_.failure(reply));
     throw client_.failure(reply);

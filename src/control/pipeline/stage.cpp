@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
+#include "base/median.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
-#include "control/pipeline/step_gauge.hpp"
 #include "meter/process_locks.hpp"
 #include "meter/sampler.hpp"
 #include "meter/sampling.hpp"
@@ -36,8 +36,7 @@ std::string in_words(Instruction instruction, std::optional<int> microbatch,
 double pause_for(const std::vector<TickPower>& ticks) {
   std::vector<double> lengths_s{0};
   for (const TickPower& tick : ticks) lengths_s.push_back(tick.end_s - tick.begin_s);
-  return std::clamp(kTicksInPause * median_of(std::move(lengths_s)), kShortestPauseS,
-                    kLongestPauseS);
+  return std::clamp(kTicksInPause * *median(std::move(lengths_s)), kShortestPauseS, kLongestPauseS);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/median.hpp"
+
 namespace gputally::stages {
 namespace {
 
@@ -43,7 +45,7 @@ std::optional<StepCost> StepGauge::cost() const {
 StepCost usual_cost(std::span<const StepCost> steps) {
   std::vector<double> times_s;
   for (const StepCost& step : steps) times_s.push_back(step.time_s);
-  const double longest_s = 2 * median_of(std::move(times_s));
+  const double longest_s = 2 * *median(std::move(times_s));
   StepCost usual{.energy_j = 0};
   for (const StepCost& step : steps) {
     if (step.time_s > longest_s) continue;
@@ -64,11 +66,6 @@ StepCost joint_cost(std::span<const StepCost> ranks) {
     joint.steps = std::min(joint.steps, rank.steps);
   }
   return joint;
-}
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 }  // namespace gputally::stages

@@ -35,6 +35,4 @@ StepCost usual_cost(std::span<const StepCost> steps);
 /// Of ranks that step together.
 StepCost joint_cost(std::span<const StepCost> ranks);
 
-double median_of(std::vector<double> values);
-
 }  // namespace gputally::stages

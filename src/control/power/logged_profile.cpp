@@ -1,13 +1,13 @@
 #include "control/power/logged_profile.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 
 #include <fmt/format.h>
 #include <gputally/window_log.hpp>
 
 #include "base/maybe.hpp"
+#include "base/plain_number.hpp"
 #include "base/text.hpp"
 #include "formats/io/input.hpp"
 #include "tune/power/evidence.hpp"
@@ -29,11 +29,8 @@ Maybe<> limit_in(std::string_view name) {
   const std::string word = folded(text.substr(0, number));
   if (!has_unit && !word.ends_with("limit") && !word.ends_with("limitoptimizer"))
     return std::nullopt;
-  double limit_w = 0;
-  const char* end = std::to_address(text.end());
-  const bool is_number =
-      std::from_chars(std::to_address(text.begin()) + number, end, limit_w).ptr == end;
-  return is_number && limit_w > 0 && limit_w < kHighestLimitW ? limit_w : Maybe<>{};
+  const Maybe<> limit_w = parse_finite(text.substr(number));
+  return limit_w > 0.0 && limit_w < kHighestLimitW ? limit_w : Maybe<>{};
 }
 
 /// They have errors if some limit has several windows, which show the scatter.

@@ -1,40 +1,33 @@
-#include <cmath>
 #include <tuple>
 #include <utility>
 
-#include <fmt/format.h>
 #include <gputally/power_tuner.hpp>
 
+#include "base/within.hpp"
 #include "control/power/session.hpp"
 #include "tune/power/choice.hpp"
 
 namespace gputally {
 namespace {
 
-void require_within(std::string_view name, double value, double least, double most) {
-  if (value >= least && value <= most) return;
-  throw Error(fmt::format("{} cannot be {}", name, value),
-              fmt::format("Give a number from {} to {}.", least, most));
-}
-
 void check_options(const PowerTunerOptions& options) {
   constexpr double kMany = 1e9;
   tune::power::check(options.objective);
-  require_within("limit_step_w", options.limit_step_w, 1, kMany);
-  require_within("min_limit_w", options.min_limit_w.value_or(0), 0, kMany);
-  require_within("max_limit_w", options.max_limit_w.value_or(kMany),
-                 options.min_limit_w.value_or(1), kMany);
-  require_within("wait_steps", options.wait_steps, 0, kMany);
-  require_within("settle_steps", options.settle_steps, 0, kMany);
-  require_within("settle_s", options.settle_s, 0, 3600);
-  require_within("search_steps", options.search_steps.value_or(1), 1, kMany);
-  require_within("the number of ranks", options.ranks.size, 1, 1e6);
-  require_within("the rank", options.ranks.rank, 0, options.ranks.size - 1);
+  check_within("limit_step_w", options.limit_step_w, 1, kMany);
+  check_within("min_limit_w", options.min_limit_w.value_or(0), 0, kMany);
+  check_within("max_limit_w", options.max_limit_w.value_or(kMany), options.min_limit_w.value_or(1),
+               kMany);
+  check_within("wait_steps", options.wait_steps, 0, kMany);
+  check_within("settle_steps", options.settle_steps, 0, kMany);
+  check_within("settle_s", options.settle_s, 0, 3600);
+  check_within("search_steps", options.search_steps.value_or(1), 1, kMany);
+  check_within("the number of ranks", options.ranks.size, 1, 1e6);
+  check_within("the rank", options.ranks.rank, 0, options.ranks.size - 1);
   if (options.ranks.size > 1 && !options.ranks.sum)
     throw Error("the ranks have no way to agree", "Give them a function that sums over all.");
   if (!options.chase) return;
-  require_within("replay_from_unix_s", options.chase->replay_from_unix_s.value_or(0), 0, 1e10);
-  require_within("replay_speed", options.chase->replay_speed, 1e-3, 1e6);
+  check_within("replay_from_unix_s", options.chase->replay_from_unix_s.value_or(0), 0, 1e10);
+  check_within("replay_speed", options.chase->replay_speed, 1e-3, 1e6);
   if (options.chase->replay_speed != 1 && !options.chase->replay_from_unix_s)
     throw Error("live rates cannot be sped up", "Give the time from which to replay them.");
 }

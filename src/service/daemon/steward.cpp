@@ -31,7 +31,7 @@ constexpr double kLongestDyingS = 1;
 /// `--state-dir` means what `GPUTALLY_STATE_DIR` does, so that `gputally restore` can be led there.
 std::filesystem::path journal_folder_in(const std::string& state_folder) {
   if (state_folder.empty()) return control::journal_folder();
-  return std::filesystem::absolute(state_folder) / fmt::format("gputally-{}", geteuid());
+  return control::journal_folder_under(std::filesystem::absolute(state_folder));
 }
 
 /// False with `errno` set.

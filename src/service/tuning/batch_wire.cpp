@@ -128,7 +128,7 @@ batch::Job job_in(Fields& fields, batch::PolicyKind usual_policy) {
        .max_epochs = fields.get<Whole>("max_epochs", 100),
        .eta = fields.get<double>("eta_knob", 0.5),
        .max_power_w = fields.get<double>("max_power"),
-       .beta = beta ? *beta : Maybe<>(),
+       .beta = Maybe<>::from(beta),
        .policy = policy ? batch::policy_named(*policy) : usual_policy,
        .window = std::max<Whole>(0, fields.get<Whole>("window_size", 0)),
        .expected_runs = fields.get_or_null<Whole>("expected_runs").value_or(0),

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tune/batch/normal.hpp"
+#include "tune/normal.hpp"
 
 namespace gputally::batch {
 namespace {
+
+using tune::normal::chance_above;
+using tune::normal::mean_above;
 
 /// How far the curves may move in the course of a window, as `CurveBelief::loosen` counts.
 constexpr double kDriftInWindow = 0.3;

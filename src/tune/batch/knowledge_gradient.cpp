@@ -5,11 +5,12 @@
 #include <functional>
 #include <limits>
 
-#include "tune/batch/normal.hpp"
+#include "tune/normal.hpp"
 
 namespace gputally::batch {
 
 double knowledge_gradient(std::vector<Prospect> prospects) {
+  using tune::normal::chance_below;
   // In logarithms each prospect is a line over z, and the least cost is their lower envelope.
   struct Piece {
     Prospect prospect;

@@ -18,10 +18,6 @@ constexpr double kShortestPeriodS = 5 * kMinute;
 constexpr std::int64_t kLatePeriods = 3;
 constexpr std::size_t kReportedPeriods = 10'000;
 
-std::optional<double> if_known(Maybe<> number) {
-  return number ? std::optional(*number) : std::nullopt;
-}
-
 }  // namespace
 
 Chase::Chase(RateLookup rates, bool sees_present)
@@ -156,15 +152,15 @@ ChaseReport Chase::report() const {
     if (std::cmp_greater(spells_.back().period - spell.period, kReportedPeriods - 1)) continue;
     report.periods.push_back({.begin_unix_s = begin_of(spell.period),
                               .end_unix_s = begin_of(spell.period + 1),
-                              .forecast_per_kwh = if_known(spell.forecast),
-                              .actual_per_kwh = if_known(actual),
+                              .forecast_per_kwh = spell.forecast.to_optional(),
+                              .actual_per_kwh = actual.to_optional(),
                               .limit_w = spell.limit_w});
   }
   const auto forecasts = static_cast<double>(report.forecast.forecasts);
-  report.forecast.error_per_kwh = if_known(Maybe(error) / forecasts);
-  report.forecast.naive_error_per_kwh = if_known(Maybe(naive_error) / forecasts);
-  report.slowdown = if_known((Maybe(all.time_s) / all.work_s) - 1.0);
-  report.energy_saving = if_known(1.0 - (Maybe(all.energy_s) / all.work_s));
+  report.forecast.error_per_kwh = (Maybe(error) / forecasts).to_optional();
+  report.forecast.naive_error_per_kwh = (Maybe(naive_error) / forecasts).to_optional();
+  report.slowdown = ((Maybe(all.time_s) / all.work_s) - 1.0).to_optional();
+  report.energy_saving = (1.0 - (Maybe(all.energy_s) / all.work_s)).to_optional();
   if (baseline_charge > 0)
     report.charge_saving = 1 - ((charge / rated.work_s) / (baseline_charge / rated.time_s));
   return report;

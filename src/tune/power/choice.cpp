@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "tune/normal.hpp"
 #include "tune/power/statistics.hpp"
 
 namespace gputally {
@@ -26,7 +27,7 @@ double errors_in_margin(std::size_t count) {
   double high = 10;
   for (int step = 0; step < 40; ++step) {
     const double middle = std::midpoint(low, high);
-    (normal_below(-middle) > tail ? low : high) = middle;
+    (normal::chance_above(middle) > tail ? low : high) = middle;
   }
   constexpr double kFreedom = 10;
   return std::sqrt(kFreedom * std::expm1(squared(low) * (kFreedom - 1.5) / squared(kFreedom - 1)));

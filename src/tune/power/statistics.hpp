@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <numbers>
 #include <vector>
+
+#include "tune/normal.hpp"
 
 namespace gputally::tune::power {
 
 constexpr double squared(double x) { return x * x; }
-
-inline double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
 /// Rounds down to one of the values, which may not be empty. The median of two is thus the lesser,
 /// which suits times: what disturbs a step makes it longer.
@@ -27,13 +26,12 @@ struct Belief {
 
   [[nodiscard]] double error() const { return std::sqrt(std::max(variance, 1e-18)); }
   [[nodiscard]] double chance_below(double bound) const {
-    return normal_below((bound - mean) / error());
+    return normal::chance_below((bound - mean) / error());
   }
   /// The mean of max(0, the number).
   [[nodiscard]] double expected_excess() const {
     const double z = mean / error();
-    const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-    return error() * ((z * normal_below(z)) + density);
+    return error() * ((z * normal::chance_below(z)) + normal::density(z));
   }
 };
 

@@ -21,10 +21,6 @@ constexpr double kBetweenNewsS = 30;
 constexpr double kSlowStartS = 600;
 constexpr std::size_t kLongestNewsBytes = 1000;
 
-std::optional<double> optional_of(Maybe<> figure) {
-  return figure ? std::optional(*figure) : std::nullopt;
-}
-
 std::string workload_of(const TunePowerRequest& request) {
   if (!request.workload.empty()) return request.workload;
   std::vector<std::string> words;
@@ -69,8 +65,8 @@ PowerTunerOptions JobTuning::tuner_options() const {
                             .meter = request_.measuring.meter,
                             .profile_path = request_.profile_path,
                             .workload = workload_of(request_),
-                            .min_limit_w = optional_of(request_.min_limit_w),
-                            .max_limit_w = optional_of(request_.max_limit_w),
+                            .min_limit_w = request_.min_limit_w.to_optional(),
+                            .max_limit_w = request_.max_limit_w.to_optional(),
                             .is_quiet = true};
   options.limit_step_w = request_.limit_step_w.value_or(options.limit_step_w);
   if (!rates_) return options;
@@ -111,8 +107,8 @@ PowerStudy JobTuning::study_of(const PowerResult& result) const {
                    .effect = result.effect,
                    .chase = result.chase,
                    .rate_kind = request_.rate_kind};
-  if (result.found_limit_w) study.baseline_limit_w = *result.found_limit_w;
-  if (result.chosen_limit_w) study.chosen_limit_w = *result.chosen_limit_w;
+  study.baseline_limit_w = Maybe<>::from(result.found_limit_w);
+  study.chosen_limit_w = Maybe<>::from(result.chosen_limit_w);
   if (!result.points.empty())
     study.full_power_w = top_limit_w(request_.measuring.meter.devices, result) * result.gpus;
   if (rates_) {

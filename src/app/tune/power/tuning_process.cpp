@@ -2,14 +2,13 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <functional>
-#include <system_error>
 #include <utility>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "app/tune/power/job_tuning.hpp"
+#include "base/file_faults.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "launch/background.hpp"
@@ -27,18 +26,17 @@ void write_report(const std::string& path, std::string_view bytes) {
   if (!stream) {
     write_file(path, bytes);
   } else if (!launch::write_all(*stream, bytes)) {
-    throw Error(fmt::format("cannot write {}: {}", path, std::generic_category().message(errno)),
-                "");
+    const FileFault fault = writing_fault(path, errno);
+    throw Error(fmt::format("cannot write {}: {}", path, fault.cause), fault.remedy);
   }
 }
 
 void write_tables(const std::string& folder, const Document& document) {
-  create_folder(folder);
-  for (const CsvFile& file : render_csv(document)) write_file(folder + "/" + file.name, file.text);
+  write_outputs(document, {.tables_folder = folder});
 }
 
 /// An output that fails or hangs becomes a warning in the later ones.
-void write_outputs(const TunePowerRequest& request, Document& document) {
+void write_each_output(const TunePowerRequest& request, Document& document) {
   using Write = void (*)(const std::string&, const Document&);
   const auto attempt = [&](const std::string& path, Write write) {
     if (path.empty()) return;
@@ -65,7 +63,7 @@ void write_outputs(const TunePowerRequest& request, Document& document) {
 std::string conclusion_of(const TunePowerRequest& request, PowerStudy study, const JobEnd& end) {
   study.run->exit_code = end.status.exit_code;
   Document document = power_report(study);
-  write_outputs(request, document);
+  write_each_output(request, document);
   std::string warnings = render_warnings(document, end.terminal);
   if (request.is_quiet || request.output.json) return warnings;
   return fmt::format("\n{}{}", render_text(document, end.terminal), warnings);
