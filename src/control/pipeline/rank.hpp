@@ -10,6 +10,7 @@
 
 #include "control/pipeline/courier.hpp"
 #include "control/pipeline/message.hpp"
+#include "control/pipeline/profile_merger.hpp"
 #include "control/pipeline/roster.hpp"
 #include "control/pipeline/stage.hpp"
 #include "control/pipeline/step_gauge.hpp"

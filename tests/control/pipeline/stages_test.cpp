@@ -11,6 +11,7 @@
 
 #include "control/pipeline/clock_setter.hpp"
 #include "control/pipeline/message.hpp"
+#include "control/pipeline/profile_merger.hpp"
 #include "control/pipeline/profiler.hpp"
 #include "control/pipeline/roster.hpp"
 #include "control/pipeline/step_gauge.hpp"
