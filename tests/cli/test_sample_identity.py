@@ -58,6 +58,22 @@ def test_one_node_under_two_names(gputally, save):
     assert energy_j(gputally.report(log("n1.a.org"), log("n1.b.org"))) == 720_000
 
 
+@pytest.mark.parametrize(("second_node", "gpus", "idle_hours"), [("n2", 2, 1), ("10.0.0.1", 1, 0)])
+def test_a_card_moves_only_to_a_node_of_the_jobs(gputally, save, second_node, gpus, idle_hours):
+    # It works through the job on n1 from 10:00, and idles through that on n2 from 14:00.
+    jobs = save(export(row("1", hours=1), row("2", start=14, hours=1, nodelist="n2")))
+    rows = [
+        (TEN + 60 * minute, node, 0, "GPU-1a", util)
+        for node, first, util in [("n1", 0, 80), (second_node, 240, 0)]
+        for minute in range(first, first + 61)
+    ]
+    report = gputally.report(jobs, save(table("timestamp,node,gpu,uuid,util", rows)))
+    hours = report["ledger"]["gpu_hours"]
+    assert (hours["active"], hours["idle"]) == pytest.approx((1, idle_hours))
+    assert report["telemetry"]["gpus"] == gpus
+    assert ("gpus-changed-node" in notices(report)) == (gpus == 2)
+
+
 def test_two_monitors_of_one_gpu_leave_no_gaps(gputally, save):
     rows = [(TEN + 60 * i + late, 0, 100) for i in range(61) for late in (0, 2)]
     report = gputally.report(save(table("timestamp,gpu,power_w", rows)))

@@ -177,6 +177,14 @@ def test_a_card_that_moves_is_on_the_node_of_its_time(store, save):
     assert hours(store.report()) == [2, 0, 0]
 
 
+def test_a_card_may_move_within_one_import(store, save):
+    rows = steady(0, HOUR, 50, 0, uuid="GPU-1a")
+    rows += steady(4 * HOUR, 5 * HOUR, 0, 0, uuid="GPU-1a", node="n2")
+    jobs = save(export(row(hours=1), row("2", start=14, hours=1, nodelist="n2")))
+    take(store, jobs, save(log(rows, ("time", "node", "gpu", "uuid", "gpu_util_pct"))))
+    assert hours(store.report()) == [1, 1, 0]
+
+
 @pytest.mark.parametrize("order", ["jobs first", "samples first", "both files at once"])
 def test_nameless_logs_go_to_the_nodes_that_they_are_named_after(store, save, order):
     jobs = save(export(row(), row("2", nodelist="n2", user="bob")))

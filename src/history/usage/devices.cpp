@@ -45,27 +45,13 @@ std::string StoredDevices::node_of(const DeviceRow& row) const {
   return row.is_machine ? row.files : "";
 }
 
-/// Over the years cards are moved, and must then meet the jobs of their new node. A name that no
-/// job knows may be a mere alias, as an address or an exporter's pod is.
-std::string StoredDevices::card_of(const DeviceRow& row, const std::string& node) {
-  const auto* place = row.uuid.empty() ? nullptr : jobs_.find_node(node);
-  if (place == nullptr || homes_.try_emplace(lower(row.uuid), place).first->second == place)
-    return row.uuid;
-  return row.uuid + '\n' + place->name;
-}
-
-Device StoredDevices::device(std::uint32_t number) const {
-  Device device = registry_.devices()[number];
-  device.uuid = device.uuid.substr(0, device.uuid.find('\n'));
-  return device;
-}
-
 std::uint32_t StoredDevices::find(const DeviceRow& row) {
-  const std::string node = node_of(row);
-  const std::string card = card_of(row, node);
-  const std::uint32_t device = registry_.device_of(
-      {.node = row.node, .gpu = row.gpu, .uuid = card, .model = row.model, .is_node = row.is_node},
-      {.node = node});
+  const std::uint32_t device = registry_.device_of({.node = row.node,
+                                                    .gpu = row.gpu,
+                                                    .uuid = row.uuid,
+                                                    .model = row.model,
+                                                    .is_node = row.is_node},
+                                                   {.node = node_of(row)});
   rows_.resize(registry_.devices().size());
   return device;
 }

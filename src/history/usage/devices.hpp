@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -49,17 +48,15 @@ class StoredDevices {
     return rows_[device];
   }
   /// Only its names are set.
-  [[nodiscard]] Device device(std::uint32_t number) const;
+  [[nodiscard]] const Device& device(std::uint32_t number) const {
+    return registry_.devices()[number];
+  }
   DeviceRegistry& registry() { return registry_; }
 
  private:
-  std::string card_of(const DeviceRow& row, const std::string& node);
-
   const samples::JobEdges& jobs_;
   DeviceRegistry registry_;
   std::vector<std::vector<std::int64_t>> rows_;
-  /// By UUID, the first of the jobs' nodes that each card was in.
-  std::map<std::string, const samples::JobEdges::Node*> homes_;
 };
 
 }  // namespace gputally::history

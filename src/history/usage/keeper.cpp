@@ -157,10 +157,15 @@ std::int64_t Keeper::tag_of(OwnerId owner, std::int64_t day) {
 }
 
 void Keeper::finish(const Telemetry& telemetry) {
-  std::map<std::string_view, const Device*> by_uuid;
+  // A card that has moved is several devices, and a row without a node is of the one that is left.
+  using Card = std::pair<std::string_view, std::string_view>;
+  std::set<Card> placed;
+  for (const Lane& lane : lanes_) placed.emplace(lane.row.uuid, lane.row.node);
+  std::map<Card, const Device*> by_card;
   std::map<std::tuple<std::string_view, std::string_view, bool>, const Device*> by_place;
   for (const Device& device : telemetry.devices) {
-    by_uuid.emplace(device.uuid, &device);
+    const Card card(device.uuid, device.node);
+    by_card.emplace(placed.contains(card) ? card : Card(card.first, ""), &device);
     const auto [place, is_new] =
         by_place.try_emplace({device.node, device.gpu, device.is_node}, &device);
     if (!is_new) place->second = nullptr;
@@ -170,9 +175,9 @@ void Keeper::finish(const Telemetry& telemetry) {
     if (lane.tally.added == 0) continue;
     write(lane);
     const auto place = by_place.find({row.node, row.gpu, row.is_node});
-    const auto card = by_uuid.find(row.uuid);
+    const auto card = by_card.find(Card(row.uuid, row.node));
     const Device* device = place == by_place.end() || row.is_machine ? nullptr : place->second;
-    if (!row.uuid.empty()) device = card == by_uuid.end() ? nullptr : card->second;
+    if (!row.uuid.empty()) device = card == by_card.end() ? nullptr : card->second;
     if (device == nullptr) continue;
     const auto before = names_in(row);
     complete_names(row, *device);

@@ -1,5 +1,7 @@
 #include "ingest/samples/device_registry.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/limits.hpp"
@@ -28,6 +30,20 @@ std::string DeviceRegistry::spelling_of(const std::string& node) {
   const std::string& first = other_nodes_.try_emplace(brief, node).first->second;
   const std::string first_full = samples::without_port(first);
   return full == brief || first_full == brief || full == first_full ? first : node;
+}
+
+/// A card that is moved must meet the jobs of its new node, so there it goes by another key. A name
+/// that no job knows may be a mere alias, as an address or an exporter's pod is.
+std::string DeviceRegistry::card_of(const std::string& uuid, const samples::JobEdges::Node* node) {
+  if (uuid.empty() || node == nullptr) return uuid;
+  std::vector<std::string>& nodes = nodes_by_uuid_[uuid];
+  if (std::ranges::count(nodes, node->name) == 0) nodes.push_back(node->name);
+  return nodes.front() == node->name ? uuid : uuid + '\n' + node->name;
+}
+
+std::int64_t DeviceRegistry::moved_cards() const {
+  return std::ranges::count_if(nodes_by_uuid_,
+                               [](const auto& card) { return card.second.size() > 1; });
 }
 
 void DeviceRegistry::move_apart(std::uint32_t device, OwnerId owner, std::size_t rank) {
@@ -66,16 +82,17 @@ std::uint32_t DeviceRegistry::device_of(SeriesLabels labels, const SampleOrigin&
   // Logs that people share often have the UUID blanked with zeros.
   const bool is_blanked = labels.uuid.find_first_not_of("GPU-0") == std::string_view::npos;
   const std::string uuid = is_blanked ? "" : lower(labels.uuid);
+  const std::pair card{kind, card_of(uuid, node)};
   // A log of one GPU often leaves out its index.
   const std::tuple place{kind, node_name,
                          labels.gpu.empty() && !labels.is_node ? "0" : std::string(labels.gpu)};
   const bool has_place = !labels.gpu.empty() || uuid.empty();
 
   auto id = static_cast<std::uint32_t>(devices_.size());
-  const auto by_uuid = by_uuid_.find({kind, uuid});
+  const auto by_card = by_card_.find(card);
   const auto by_place = by_place_.find(place);
-  if (by_uuid != by_uuid_.end()) {
-    id = by_uuid->second;
+  if (by_card != by_card_.end()) {
+    id = by_card->second;
   } else if (has_place && by_place != by_place_.end() &&
              !is_other_card(devices_[by_place->second], labels) &&
              (uuid.empty() || devices_[by_place->second].uuid.empty())) {
@@ -88,7 +105,7 @@ std::uint32_t DeviceRegistry::device_of(SeriesLabels labels, const SampleOrigin&
     devices_.push_back(
         {.is_node = labels.is_node, .has_times = origin.has_times, .is_dated = origin.is_dated});
   }
-  if (!uuid.empty()) by_uuid_.emplace(std::pair(kind, uuid), id);
+  if (!uuid.empty()) by_card_.emplace(card, id);
   if (has_place) by_place_.insert_or_assign(place, id);
 
   Device& device = devices_[id];

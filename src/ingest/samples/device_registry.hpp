@@ -49,6 +49,8 @@ class DeviceRegistry {
   /// From now on, that owner's samples of the device are of another GPU beside it, the `rank`-th.
   void move_apart(std::uint32_t device, OwnerId owner, std::size_t rank);
   [[nodiscard]] std::int64_t moved_owners() const { return std::ssize(moved_); }
+  /// How many UUIDs were seen on several of the jobs' nodes. Each is a device on every one.
+  [[nodiscard]] std::int64_t moved_cards() const;
 
   /// Only their names and clocks are set.
   [[nodiscard]] const std::deque<Device>& devices() const { return devices_; }
@@ -57,8 +59,8 @@ class DeviceRegistry {
 
   /// For sending it to another process, between two passes.
   auto members() {
-    return std::tie(other_nodes_, moved_, devices_, by_uuid_, by_place_, owners_, owner_edges_,
-                    owner_ids_);
+    return std::tie(other_nodes_, moved_, devices_, nodes_by_uuid_, by_card_, by_place_, owners_,
+                    owner_edges_, owner_ids_);
   }
 
  private:
@@ -66,6 +68,7 @@ class DeviceRegistry {
   using Kind = std::tuple<bool, bool, bool>;
 
   std::string spelling_of(const std::string& node);
+  std::string card_of(const std::string& uuid, const samples::JobEdges::Node* node);
 
   samples::JobEdges& jobs_;
   /// By their names without a domain, the nodes that no job names.
@@ -74,7 +77,9 @@ class DeviceRegistry {
   std::map<std::pair<std::uint32_t, OwnerId>, std::uint32_t> moved_;
   std::map<std::pair<std::size_t, std::string>, std::uint32_t> by_input_and_names_;
   std::deque<Device> devices_;
-  std::map<std::pair<Kind, std::string>, std::uint32_t> by_uuid_;
+  /// The jobs' nodes that each card was in, as they came.
+  std::map<std::string, std::vector<std::string>> nodes_by_uuid_;
+  std::map<std::pair<Kind, std::string>, std::uint32_t> by_card_;
   std::map<std::tuple<Kind, std::string, std::string>, std::uint32_t> by_place_;
   std::vector<Owner> owners_{2};
   std::vector<samples::Edges> owner_edges_{2};

@@ -172,6 +172,16 @@ class Reading {
                counted(registry_.moved_owners(), "job")),
            .remedy = "If they did share a GPU, log its UUID too."});
     }
+    if (registry_.moved_cards() > 0) {
+      notices_.push_back(
+          {.id = "gpus-changed-node",
+           .level = kWarning,
+           .text = fmt::format("By the UUIDs, {} turned up on more than one of the jobs' nodes, as "
+                               "after a repair. Such a card counts as a GPU of each.",
+                               counted(registry_.moved_cards(), "card")),
+           .remedy = "If none was moved, check which node the samples, their file's name or "
+                     "--node give, since the same work may then count twice."});
+    }
     if (pass.devices_in_bursts() > 0) {
       notices_.push_back(
           {.id = "samples-in-bursts",
