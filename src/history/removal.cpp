@@ -1,5 +1,9 @@
 #include "history/removal.hpp"
 
+#include <fmt/format.h>
+
+#include "base/symbols.hpp"
+#include "base/text.hpp"
 #include "history/attempt_rows.hpp"
 
 namespace gputally::history {
@@ -30,7 +34,38 @@ void begin_listing(store::Database& database) {
   database.handle().run_script("CREATE TEMP TABLE doomed (attempt INTEGER PRIMARY KEY)");
 }
 
+/// A server's address stays, since the next import from it resumes by that.
+void remove_from_paths(store::Database& database, std::string_view user) {
+  for (const store::Row& row :
+       database.query("SELECT input, path FROM inputs WHERE path NOT LIKE 'http%://%'")) {
+    database.execute("UPDATE inputs SET path = ?2 WHERE input = ?1 AND path <> ?2",
+                     {row[0], path_without(user, row[1].text())});
+  }
+}
+
 }  // namespace
+
+std::string removal_mark(std::string_view path) {
+  return fmt::format("REMOVED{:08x}", hash_text(path) & UINT32_MAX);
+}
+
+std::string path_without(std::string_view user, std::string_view path) {
+  const auto is_break = [&](std::size_t at) {
+    return at >= path.size() || !is_alphanumeric(path[at]);
+  };
+  std::string left;
+  for (std::size_t at = 0; at < path.size();) {
+    const bool is_name = !user.empty() && starts_ignoring_case(path.substr(at), user) &&
+                         (at == 0 || is_break(at - 1)) && is_break(at + user.size());
+    if (is_name) {
+      left += removal_mark(path);
+      at += user.size();
+    } else {
+      left += path[at++];
+    }
+  }
+  return left;
+}
 
 std::int64_t prune(store::Database& database, double before_s) {
   begin_listing(database);
@@ -87,6 +122,7 @@ std::int64_t forget(store::Database& database, std::string_view user) {
       "UPDATE inputs SET path = replace(path, ?, 'REMOVED') "
       "WHERE input IN (SELECT input FROM attempts WHERE attempt IN doomed)",
       {user});
+  remove_from_paths(database, user);
   const std::int64_t removed = remove_doomed(database);
   // Whose a rejected row or a notice's example was cannot be told.
   database.execute("UPDATE rejected_rows SET excerpt = ''");

@@ -147,6 +147,28 @@ def test_pods_that_are_named_after_a_user_are_forgotten(store, save):
     assert (report["jobs"]["attempts"], report["ledger"]["gpu_hours"]["active"]) == (1, 3)
 
 
+def test_a_name_is_forgotten_in_the_paths_of_logs(store, save):
+    # They name no node and contradict each other, so only their paths tell them apart.
+    logs = [
+        save(log(steady(0, HOUR, util, watts), NAMELESS), f"{user}/gpus.csv")
+        for user, util, watts in [("Mallory", 30, 100), ("trudy", 80, 200)]
+    ]
+    take(store, *logs)
+    assert b"Mallory" in store.path.read_bytes()
+    store.json("store", "forget", "--user", "mallory,trudy")
+    assert not any(name in store.path.read_bytes() for name in (b"Mallory", b"trudy"))
+    assert watt_hours(store.report()) == 300
+    assert take(store, *logs) == (0, 122)
+
+
+def test_a_log_keeps_a_node_that_is_named_like_a_forgotten_user(store, save):
+    jobs = export(row(user="bob", nodelist="ada-01"), row("2", day=1, user="bob", nodelist="n2"))
+    take(store, save(log(one_busy_hour(), NAMELESS), "ada-01.csv"))
+    take(store, save(jobs))
+    store.json("store", "forget", "--user", "ada")
+    assert hours(store.report("--since", "2025-03-15")) == [1, 1, 0]
+
+
 def test_pruning_drops_whole_days(store, save):
     take(store, save(log(steady(0, 3 * DAY, 50, 100, step_s=300, job_id=7), LABELLED)))
     assert store.json("store", "info")["store"]["gpu_days"] == 4

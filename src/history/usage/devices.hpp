@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ingest/samples/device_registry.hpp"
+#include "model/site.hpp"
 #include "store/database.hpp"
 
 namespace gputally::history {
@@ -29,6 +30,10 @@ struct DeviceRow {
 std::vector<DeviceRow> read_device_rows(store::Database& database);
 /// Gives a new row its id.
 void write_device_row(store::Database& database, DeviceRow& row);
+
+/// Two nodes that no file can be named after. A node that is the only one so far may not stay so,
+/// and among these it is not given every nameless file.
+inline GpuPool decoy_nodes() { return {.nodes = {"/", "//"}}; }
 
 /// Finds which rows are one device, by the rules that hold for files.
 class StoredDevices {

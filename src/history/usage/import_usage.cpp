@@ -146,9 +146,7 @@ UsageImport import_usage(store::Database& database, const std::vector<SampleInpu
                  .clock = table.jobs.empty() ? Clock::kUnix : table.clock});
   Site site = request.site;
   adopt_thresholds(facts, site.thresholds, table);
-  // A node that is the only one so far may not stay so, and is no reason to give it a nameless
-  // file for good. No file can be named after this other one.
-  site.pools.push_back({.nodes = {"/", "//"}});
+  site.pools.push_back(decoy_nodes());
   std::vector<Keeper::Source> sources = sources_in(inputs);
   UsageListener listener(database, site, table, sources, facts.clock);
   constexpr double kEver = std::numeric_limits<double>::infinity();

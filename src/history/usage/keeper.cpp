@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "history/removal.hpp"
 #include "history/usage/rows.hpp"
 
 namespace gputally::history {
@@ -22,7 +23,9 @@ auto names_in(const DeviceRow& row) {
 bool is_from_same_file(const DeviceRow& stored, const DeviceRow& row) {
   std::string_view stored_files = stored.files;
   std::string_view files = row.files;
-  return take_until(stored_files, '\n') == take_until(files, '\n') &&
+  const std::string_view stored_path = take_until(stored_files, '\n');
+  const std::string_view path = take_until(files, '\n');
+  return (stored_path == path || contains(stored_path, removal_mark(path))) &&
          (stored.is_machine || files.empty() || files == stored_files);
 }
 

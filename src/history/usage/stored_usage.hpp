@@ -69,7 +69,8 @@ void copy_usage(store::Database& from, Period period, store::Database& to);
 std::int64_t prune_usage(store::Database& database, double before_s);
 
 /// Drops the labels that name one of the user's stored attempts, by id or raw id, or that hold the
-/// user's name as a word. The hours stay, as no one's. Gives the number of labels.
+/// user's name as a word. The hours stay, as no one's. It also takes the name out of logs' paths.
+/// Gives the number of labels.
 std::int64_t forget_usage_of(store::Database& database, std::string_view user);
 
 }  // namespace gputally::history

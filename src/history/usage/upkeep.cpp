@@ -1,10 +1,14 @@
 // What is done to the stored telemetry without opening its records.
 
 #include <algorithm>
+#include <string>
 #include <vector>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "base/text.hpp"
-#include "history/cells.hpp"
+#include "history/removal.hpp"
 #include "history/usage/devices.hpp"
 #include "history/usage/rows.hpp"
 #include "history/usage/stored_usage.hpp"
@@ -17,6 +21,23 @@ std::string as_words(std::string_view text) {
   std::string words = '-' + lower(text) + '-';
   std::ranges::replace_if(words, [](char c) { return !is_alphanumeric(c); }, '-');
   return words;
+}
+
+/// Logs that name no node are remembered by their paths, which must go on telling the node.
+void remove_from_log_paths(store::Database& database, std::string_view user) {
+  const JobTable placements = recent_placements(database);
+  const samples::JobEdges jobs(placements, {.pools = {decoy_nodes()}});
+  for (const DeviceRow& row : read_device_rows(database)) {
+    std::vector<std::string> paths;
+    for (const std::string_view path : split(row.files, '\n')) {
+      std::string& left = paths.emplace_back(path_without(user, path));
+      // The user ada may have a namesake in the node ada-01.
+      const auto* node = left == path ? nullptr : jobs.node_of_file(path);
+      if (node != nullptr && node != jobs.node_of_file(left)) left += '/' + node->name;
+    }
+    database.execute("UPDATE usage_devices SET files = ?2 WHERE id = ?1 AND files <> ?2",
+                     {row.id, fmt::to_string(fmt::join(paths, "\n"))});
+  }
 }
 
 }  // namespace
@@ -74,6 +95,7 @@ std::int64_t prune_usage(store::Database& database, double before_s) {
 }
 
 std::int64_t forget_usage_of(store::Database& database, std::string_view user) {
+  remove_from_log_paths(database, user);
   std::int64_t removed = database.execute(
       "WITH ids AS (SELECT id FROM attempts WHERE user = ?1 AND id <> '' UNION "
       "SELECT CAST(raw_id AS TEXT) FROM attempts WHERE user = ?1 AND raw_id > 0) "
