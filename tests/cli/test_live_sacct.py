@@ -360,7 +360,9 @@ def test_the_nightly_units_commands_work_from_the_first_night(gputally, cluster,
     (recording,) = recordings.iterdir()
     os.utime(recording, (now - 4 * DAY,) * 2)
     (recordings / "crashed.csv").write_bytes(bytes(4096))
+    (tmp_path / "history.db").chmod(0o644)
     assert night()["telemetry"]["samples"] >= 2
+    assert (tmp_path / "history.db").stat().st_mode & 0o777 == 0o644
     assert not recording.exists()
 
     if not shutil.which("systemd-analyze"):
