@@ -39,6 +39,10 @@ class Chunk {
   void append(std::string_view bytes) {
     size_ += bytes.copy(room(bytes.size()).data(), bytes.size());
   }
+  void add_record(std::string_view bytes, std::int64_t line) {
+    records.push_back({.offset = size_, .bytes = bytes.size(), .line = line});
+    append(bytes);
+  }
   void clear() {
     size_ = 0;
     records.clear();

@@ -73,9 +73,7 @@ bool JsonRecords::read_chunk(std::size_t bytes, Chunk& chunk) {
   while (chunk.text().size() < bytes) {
     const auto record = next();
     if (!record) break;
-    chunk.records.push_back(
-        {.offset = chunk.text().size(), .bytes = record->size(), .line = record_line_});
-    chunk.append(*record);
+    chunk.add_record(*record, record_line_);
   }
   return !chunk.records.empty();
 }

@@ -54,9 +54,7 @@ class Cutter {
         const auto source = sources_.find(recording::tag_of_row(line->text));
         sources.push_back(source == sources_.end() ? RowSource{} : source->second);
         if (source != sources_.end()) source->second.is_first_row = false;
-        chunk.records.push_back(
-            {.offset = chunk.text().size(), .bytes = line->text.size(), .line = line->number});
-        chunk.append(line->text);
+        chunk.add_record(line->text, line->number);
       }
       lines_.advance();
     }

@@ -101,10 +101,7 @@ void WideMerge::advance(std::size_t file, Chunk& chunk, WideRows& rows) {
 void WideMerge::take_line(std::size_t file, std::optional<std::size_t> row, Chunk& chunk,
                           WideRows& rows) {
   Cursor& cursor = cursors_[file];
-  chunk.records.push_back({.offset = chunk.text().size(),
-                           .bytes = cursor.line.size(),
-                           .line = ++rows.line_counts[file]});
-  chunk.append(cursor.line);
+  chunk.add_record(cursor.line, ++rows.line_counts[file]);
   rows.lines.push_back({.file = file, .row = row});
   rows.has_local_times |= cursor.stamps.has_read_local_times();
   cursor.input.skip(cursor.line.size());

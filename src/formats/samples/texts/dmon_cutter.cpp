@@ -9,14 +9,6 @@
 #include "formats/cells/date_time.hpp"
 
 namespace gputally {
-namespace {
-
-void add_record(Chunk& chunk, std::int64_t line, std::string_view text) {
-  chunk.records.push_back({.offset = chunk.text().size(), .bytes = text.size(), .line = line});
-  chunk.append(text);
-}
-
-}  // namespace
 
 DmonCutter::DmonCutter(Input input, std::string_view first_header, const TimeZone& zone)
     : lines_(std::move(input)), times_({.zone = zone}) {
@@ -25,17 +17,17 @@ DmonCutter::DmonCutter(Input input, std::string_view first_header, const TimeZon
 
 bool DmonCutter::read_chunk(std::size_t bytes, Chunk& chunk) {
   chunk.clear();
-  add_record(chunk, 0, header_line_);
+  chunk.add_record(header_line_, 0);
   while (chunk.records.size() == 1 || chunk.text().size() < bytes) {
     const auto line = lines_.peek();
     if (!line) break;
     split_dmon_cells(line->text, cells_);
     if (is_row()) {
       const std::string word = is_torn(*line) ? std::string(kBroken) : stamp();
-      add_record(chunk, line->number, fmt::format("{} {}", word, line->text));
+      chunk.add_record(fmt::format("{} {}", word, line->text), line->number);
     } else if (line->text != header_line_) {
       use_header(line->text);
-      if (line->text == header_line_) add_record(chunk, line->number, header_line_);
+      if (line->text == header_line_) chunk.add_record(header_line_, line->number);
     }
     lines_.advance();
   }

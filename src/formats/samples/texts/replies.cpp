@@ -62,12 +62,9 @@ class ReplyCutter {
   bool read_chunk(std::size_t bytes, Chunk& chunk) {
     chunk.clear();
     while (chunk.records.empty() && records_.read_chunk(bytes, read_)) {
-      for (Chunk::Record record : read_.records) {
+      for (const Chunk::Record& record : read_.records) {
         const std::string_view text = read_.text_of(record);
-        Chunk& target = is_of_slice(text) ? slices_ : chunk;
-        record.offset = target.text().size();
-        target.records.push_back(record);
-        target.append(text);
+        (is_of_slice(text) ? slices_ : chunk).add_record(text, record.line);
       }
     }
     if (chunk.records.empty()) std::swap(chunk, slices_);
