@@ -80,6 +80,13 @@ struct ClusterSlot {
   std::int64_t active_ms = 0;
   double energy_j = 0;
   std::int64_t metered_ms = 0;
+
+  void merge(const ClusterSlot& other) {
+    observed_ms += other.observed_ms;
+    active_ms += other.active_ms;
+    energy_j += other.energy_j;
+    metered_ms += other.metered_ms;
+  }
 };
 
 /// What is kept of all the samples. Its size follows the jobs and devices, not the samples. The

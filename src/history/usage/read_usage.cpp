@@ -42,13 +42,7 @@ struct ReplayShare {
   std::int64_t overlapping_records = 0;
 
   void merge(const ReplayShare& other) {
-    for (const auto& [number, slot] : other.telemetry.slots) {
-      ClusterSlot& sum = telemetry.slots[number];
-      sum.observed_ms += slot.observed_ms;
-      sum.active_ms += slot.active_ms;
-      sum.energy_j += slot.energy_j;
-      sum.metered_ms += slot.metered_ms;
-    }
+    for (const auto& [number, slot] : other.telemetry.slots) telemetry.slots[number].merge(slot);
     telemetry.gaps += other.telemetry.gaps;
     telemetry.counter_resets += other.telemetry.counter_resets;
     totals.merge(other.totals);

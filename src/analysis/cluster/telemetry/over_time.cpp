@@ -26,11 +26,7 @@ std::vector<ClusterSlot> sums_by_step(const Telemetry& telemetry, const Timeline
   for (const auto& [number, slot] : telemetry.slots) {
     const double time_s = static_cast<double>(number) * ClusterSlot::kSeconds;
     const Period span = timeline.span();
-    ClusterSlot& sum = sums[timeline.cell_of(std::clamp(time_s, span.begin_s, span.end_s))];
-    sum.observed_ms += slot.observed_ms;
-    sum.active_ms += slot.active_ms;
-    sum.energy_j += slot.energy_j;
-    sum.metered_ms += slot.metered_ms;
+    sums[timeline.cell_of(std::clamp(time_s, span.begin_s, span.end_s))].merge(slot);
   }
   return sums;
 }

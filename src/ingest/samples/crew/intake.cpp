@@ -39,14 +39,7 @@ void add_to_telemetry(const PooledSums& more, Telemetry& telemetry) {
     telemetry.sketches[metric].merge(more.sketches[metric]);
     telemetry.missing[metric] += more.missing[metric];
   }
-  for (const auto& [number, slot] : more.slots) {
-    const auto& [observed_ms, active_ms, energy_j, metered_ms] = slot;
-    ClusterSlot& sum = telemetry.slots[number];
-    sum.observed_ms += observed_ms;
-    sum.active_ms += active_ms;
-    sum.energy_j += energy_j;
-    sum.metered_ms += metered_ms;
-  }
+  for (const auto& [number, slot] : more.slots) telemetry.slots[number].merge(slot);
   telemetry.counter_resets += more.counter_resets;
   telemetry.has_local_times |= more.has_local_times;
 }
