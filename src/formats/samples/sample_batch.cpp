@@ -10,7 +10,6 @@ namespace {
 constexpr std::array kTexts{&SeriesLabels::node,         &SeriesLabels::gpu, &SeriesLabels::uuid,
                             &SeriesLabels::model,        &SeriesLabels::job, &SeriesLabels::pod,
                             &SeriesLabels::pod_namespace};
-constexpr std::size_t kRejectedRowsKept = 5;
 constexpr std::size_t kExcerptBytes = 100;
 
 }  // namespace

@@ -55,6 +55,8 @@ struct SampleBlock {
 
 /// What one file's part of a chunk held. Lines count from the start of the chunk.
 struct SampleCounts {
+  static constexpr std::size_t kRejectedRowsKept = 5;
+
   /// Data records, rejects included.
   std::int64_t rows = 0;
   std::int64_t lines = 0;

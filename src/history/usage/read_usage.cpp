@@ -23,11 +23,6 @@
 namespace gputally::history {
 namespace {
 
-std::int64_t window_edge_ms(double edge_s) {
-  if (std::isinf(edge_s)) return edge_s < 0 ? INT64_MIN : INT64_MAX;
-  return samples::to_ms(edge_s);
-}
-
 std::string short_name_of(std::string_view node) {
   return samples::without_domain(samples::without_port(node));
 }

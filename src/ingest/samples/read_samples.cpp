@@ -22,11 +22,6 @@ using enum Notice::Level;
 /// The second pass leaves no tangle, unless it cut a device into splinters or a file has grown.
 constexpr int kMostPasses = 5;
 
-std::int64_t edge_ms(double edge_s) {
-  if (std::isinf(edge_s)) return edge_s < 0 ? INT64_MIN : INT64_MAX;
-  return samples::to_ms(edge_s);
-}
-
 class Reading {
  public:
   /// With `keeps_files_apart`, a file that names no node is a machine of its own.
@@ -56,7 +51,7 @@ class Reading {
       if (std::exchange(rules_.doubts_indices, false) && pass.move_jobs_apart(remaining, registry_))
         continue;
       if (remaining.empty()) {
-        note_repeats(pass, !tangles.empty());
+        note_assumptions(pass, !tangles.empty());
         return std::move(pass).finish();
       }
       const bool is_first_try = tangles.empty();
@@ -138,8 +133,8 @@ class Reading {
   void settle_clock(Clock clock) {
     if (table_.jobs.empty()) table_.clock = clock;
     const Period window = request_.window_on(table_.clock);
-    rules_.since_ms = edge_ms(window.begin_s);
-    rules_.until_ms = edge_ms(window.end_s);
+    rules_.since_ms = window_edge_ms(window.begin_s);
+    rules_.until_ms = window_edge_ms(window.end_s);
   }
 
   [[nodiscard]] std::string node_of(const std::string& path) const {
@@ -148,7 +143,7 @@ class Reading {
     return keeps_files_apart_ ? path : "";
   }
 
-  void note_repeats(const Pass& pass, bool has_sorted) {
+  void note_assumptions(const Pass& pass, bool has_sorted) {
     if (has_sorted) {
       notices_.push_back({.id = "samples-sorted",
                           .text = "Some samples were out of order or overlapped, and were sorted "
@@ -241,6 +236,11 @@ Telemetry read_in_passes(const std::vector<SampleInput>& inputs, const SampleReq
 }
 
 }  // namespace
+
+std::int64_t window_edge_ms(double edge_s) {
+  if (std::isinf(edge_s)) return edge_s < 0 ? INT64_MIN : INT64_MAX;
+  return samples::to_ms(edge_s);
+}
 
 Telemetry read_samples(const std::vector<SampleInput>& inputs, const SampleRequest& request,
                        JobTable& table) {

@@ -44,6 +44,9 @@ struct SampleRequest {
   Crew* crew = nullptr;
 };
 
+/// Of `--since` or `--until`, which may be infinite.
+std::int64_t window_edge_ms(double edge_s);
+
 /// Sums up all the samples, cut at the edges of the table's jobs. Their reports and notices go into
 /// the table, which takes their clock if it has no jobs.
 Telemetry read_samples(const std::vector<SampleInput>& inputs, const SampleRequest& request,

@@ -11,8 +11,6 @@
 namespace gputally {
 namespace {
 
-constexpr std::size_t kRejectedRowsKept = 5;
-
 /// One chunk on its way from text to the tracks.
 struct Parcel {
   Chunk chunk;
@@ -108,7 +106,8 @@ void LoadedFile::add(const SampleCounts& counts) {
   report.rejected += counts.rejected;
   for (RejectedRow row : counts.first_rejected) {
     row.line += lines;
-    if (report.first_rejected.size() < kRejectedRowsKept) report.first_rejected.push_back(row);
+    if (report.first_rejected.size() < SampleCounts::kRejectedRowsKept)
+      report.first_rejected.push_back(row);
   }
   lines += counts.lines;
 }

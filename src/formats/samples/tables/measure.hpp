@@ -15,6 +15,7 @@ struct Measure {
   /// Brings a number into the metric's unit.
   double factor = 1;
 
+  [[nodiscard]] bool is_of_node() const { return metric && gputally::is_of_node(*metric); }
   /// The same in another unit; nothing if that is no unit of this metric.
   [[nodiscard]] std::optional<Measure> in(std::string_view unit) const;
   [[nodiscard]] std::string description() const;

@@ -87,7 +87,7 @@ RowPlaces RowPlacer::place(const Chunk& chunk) {
   try {
     while (rows_.next()) {
       const std::int64_t line = rows_.line_number();
-      if (spec_.is_on_date_line(rows_)) {
+      if (is_on_date_line(rows_, spec_.shape)) {
         read_date_line(rows_.text());
         continue;
       }

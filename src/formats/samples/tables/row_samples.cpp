@@ -180,7 +180,7 @@ std::size_t RowSamples::read_like_lines(std::string_view text, std::size_t first
 /// `rows_` has started on `chunk`.
 void RowSamples::parse_plain(const Chunk& chunk, std::size_t lines_before, SampleBatch& batch) {
   while (rows_.next()) {
-    if (spec_.is_on_date_line(rows_)) continue;
+    if (is_on_date_line(rows_, spec_.shape)) continue;
     const std::size_t line = lines_before + rows_.line_number() - 1;
     std::string_view fault;
     if (rows_.is_broken()) {

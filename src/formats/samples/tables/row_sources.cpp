@@ -20,8 +20,6 @@ std::string_view first_given(std::initializer_list<std::string_view> texts) {
   return given == texts.end() ? std::string_view{} : *given;
 }
 
-bool is_of_node(const Measure& measure) { return measure.metric && is_of_node(*measure.metric); }
-
 /// Loggers write 0 or -1 while a GPU has no job.
 std::string_view job_in(std::string_view cell) {
   const std::string_view id = without_zero_fraction(cell);
@@ -155,7 +153,7 @@ RowSource RowSources::describe(const Row& row, std::uint32_t position, SampleBat
 
   const DeviceName device(label(kGpu));
   const bool names_node_alone =
-      measure && is_of_node(*measure) && device.gpu == label(kGpu) && !parse_digits(device.gpu);
+      measure && measure->is_of_node() && device.gpu == label(kGpu) && !parse_digits(device.gpu);
   const std::string index = spec_.ticks.gpus > 1 ? std::to_string(position) : "";
   SeriesLabels labels{.node = first_given({label(kNode), device.node,
                                            names_node_alone ? label(kGpu) : "", spec_.node}),
@@ -192,19 +190,19 @@ void RowSources::add_blocks(RowSource& source, const SeriesLabels& labels,
   if (source.value) {
     const Measure& measure = source.value->measure();
     const auto metrics = measure.metric ? std::vector{*measure.metric} : std::vector<Metric>{};
-    add(is_of_node(measure) ? node_of(labels) : labels, metrics, 0, !measure.metric);
+    add(measure.is_of_node() ? node_of(labels) : labels, metrics, 0, !measure.metric);
     return;
   }
   const std::vector<ReadingColumn>& readings = spec_.columns.readings();
   const bool has_counter = spec_.columns.counter().has_value();
-  if (has_counter && (readings.empty() || is_of_node(readings.front().measure)))
+  if (has_counter && (readings.empty() || readings.front().measure.is_of_node()))
     add(labels, {}, 0, true);
   std::vector<Metric> metrics;
   for (std::size_t first = 0; first < readings.size(); first += metrics.size()) {
-    const bool is_node = is_of_node(readings[first].measure);
+    const bool is_node = readings[first].measure.is_of_node();
     metrics.clear();
     for (const ReadingColumn& reading : std::span(readings).subspan(first)) {
-      if (reading.gpu != readings[first].gpu || is_of_node(reading.measure) != is_node) break;
+      if (reading.gpu != readings[first].gpu || reading.measure.is_of_node() != is_node) break;
       metrics.push_back(reading.measure.metric.value_or(Metric{}));
     }
     SeriesLabels owner = labels;

@@ -80,10 +80,6 @@ bool suits(Role role, std::string_view name, const Cells& cells, const Cells& ti
   return true;
 }
 
-bool is_of_node(const ReadingColumn& reading) {
-  return reading.measure.metric && is_of_node(*reading.measure.metric);
-}
-
 }  // namespace
 
 SampleColumns::SampleColumns(const std::vector<std::string>& names, const FirstRows& first,
@@ -174,11 +170,11 @@ void SampleColumns::bind_readings(const std::vector<std::string>& names, const F
   // Beside the columns of single GPUs, one without an index is their total or their mean.
   if (has_column_per_gpu()) {
     std::erase_if(readings_,
-                  [](const auto& each) { return each.gpu.empty() && !is_of_node(each); });
+                  [](const auto& each) { return each.gpu.empty() && !each.measure.is_of_node(); });
     counter_.reset();
   }
   std::ranges::sort(readings_, {}, [](const ReadingColumn& each) {
-    return std::tuple(is_of_node(each), each.gpu, each.measure.metric);
+    return std::tuple(each.measure.is_of_node(), each.gpu, each.measure.metric);
   });
 }
 
@@ -218,7 +214,7 @@ bool SampleColumns::has_column_per_gpu() const {
 }
 
 bool SampleColumns::has_node_readings() const {
-  return std::ranges::any_of(readings_, [](const auto& each) { return is_of_node(each); });
+  return std::ranges::any_of(readings_, [](const auto& each) { return each.measure.is_of_node(); });
 }
 
 bool SampleColumns::names_gpus() const {

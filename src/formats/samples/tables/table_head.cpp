@@ -70,7 +70,7 @@ FirstRows::FirstRows(Input& input, const TableShape& shape, std::size_t skipped_
   reader.start(chunk);
   try {
     for (std::int64_t last_line = 0; rows.size() < kFirstRows && reader.next();) {
-      if ((reader.is_broken() || shape.width() == 1) && is_date_line(reader.text())) {
+      if (is_on_date_line(reader, shape)) {
         date_lines.emplace_back(trim(reader.text()));
         continue;
       }

@@ -17,6 +17,11 @@ std::string_view first_lines_of(Input& input);
 /// Whether a line is a time and nothing else, as `date` prints it.
 bool is_date_line(std::string_view line);
 
+/// Whether the reader stands on such a line, which is no record.
+inline bool is_on_date_line(const RowReader& rows, const TableShape& shape) {
+  return (rows.is_broken() || shape.width() == 1) && is_date_line(rows.text());
+}
+
 /// Rows of samples hold no free text, so none is ever pieced together from several lines.
 TableShape shape_of_samples(Header header, KnowsColumn knows);
 

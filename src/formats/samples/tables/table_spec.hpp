@@ -40,11 +40,6 @@ struct SampleTableSpec {
     if (const auto date = columns[Role::kDate]) text.append(row[*date]).push_back(' ');
     return text.append(row[columns[Role::kTime].value_or(0)]);
   }
-
-  /// Whether the reader stands on a line that `date` printed, which is no record.
-  [[nodiscard]] bool is_on_date_line(const RowReader& rows) const {
-    return (rows.is_broken() || shape.width() == 1) && is_date_line(rows.text());
-  }
 };
 
 }  // namespace gputally
