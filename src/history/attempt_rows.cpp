@@ -76,7 +76,7 @@ void AttemptWriter::write(const AttemptRow& row) {
   cells_.flag(row.are_gpus_doubted);
   for (const auto member : kJobSymbols) cells_.text(table_.symbols[job.*member]);
   for (const auto member : kJobNumbers) cells_.number(job.*member);
-  for (const auto member : kSmallJobNumbers) cells_.number(widened(job.*member));
+  for (const auto member : kSmallJobNumbers) cells_.number((job.*member).widened());
   cells_.number(first_time_s(job));
   cells_.number(last_time_s(job));
   cells_.whole(span_bits_of(job));

@@ -17,10 +17,6 @@ inline store::Value text_or_null(std::string_view text) {
   return text.empty() ? store::Value() : store::Value(text);
 }
 
-inline Maybe<> widened(Maybe<float> number) {
-  return number ? static_cast<double>(*number) : Maybe<>{};
-}
-
 /// Takes a row's cells from left to right.
 class CellReader {
  public:

@@ -48,7 +48,7 @@ void add_job(Fingerprint& print, const JobTable& table, const Job& job) {
   for (const std::uint32_t whole : {job.raw_id, job.tasks, job.started ? 1U : 0U}) print.add(whole);
   for (const auto member : kJobSymbols) print.add(table.symbols[job.*member]);
   for (const auto member : kJobNumbers) print.add_number(job.*member);
-  for (const auto member : kSmallJobNumbers) print.add_number(widened(job.*member));
+  for (const auto member : kSmallJobNumbers) print.add_number((job.*member).widened());
 }
 
 InputTraits read_report(const store::Statement& row, InputReport& input) {

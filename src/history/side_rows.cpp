@@ -89,7 +89,7 @@ void keep_reported_use(store::Database& database, JobTable& table) {
     cells.number(use.start_s);
     use.gpu_index < 0 ? cells.null() : cells.whole(use.gpu_index);
     cells.text(kUseSources.at(static_cast<std::size_t>(use.source)));
-    for (const auto figure : kUseFigures) cells.number(widened(use.*figure));
+    for (const auto figure : kUseFigures) cells.number((use.*figure).widened());
     cells.write();
   }
 }

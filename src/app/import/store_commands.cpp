@@ -45,8 +45,8 @@ Table stored_clusters(store::Database& database) {
       {history::kUnfinishedSpanBits}, [&](const store::Statement& row) {
         history::CellReader cells(row);
         const std::string cluster = cells.text();
-        table.rows.push_back({cluster.empty() ? Value() : Value(cluster), cells.whole(),
-                              cells.whole(), cells.number(), cells.number(), cells.number()});
+        table.rows.push_back({Value::unless_empty(cluster), cells.whole(), cells.whole(),
+                              cells.number(), cells.number(), cells.number()});
       });
   return table;
 }

@@ -80,12 +80,12 @@ Table table_of_findings(const Document& document) {
                           {"assumption", ""},
                           {"next_step", ""},
                           {"command", ""}}};
-  const auto or_null = [](const std::string& text) { return text.empty() ? Value() : text; };
   for (const Finding& each : document.findings) {
     table.rows.push_back({each.id, each.title, each.gpu_hours, each.saved_gpu_kwh,
                           each.recoverable_s, each.job_count,
-                          or_null(fmt::to_string(fmt::join(each.job_ids, " "))), each.evidence,
-                          or_null(each.assumption), each.next_step, or_null(each.command)});
+                          Value::unless_empty(fmt::to_string(fmt::join(each.job_ids, " "))),
+                          each.evidence, Value::unless_empty(each.assumption), each.next_step,
+                          Value::unless_empty(each.command)});
   }
   return table;
 }

@@ -1,13 +1,14 @@
 #include "formats/recording/recording.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <iterator>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "base/percent_escapes.hpp"
+#include "base/plain_number.hpp"
 #include "base/text.hpp"
 #include "formats/io/input.hpp"
 
@@ -45,18 +46,6 @@ std::string escaped(std::string_view text) {
   return plain;
 }
 
-std::string unescaped(std::string_view text) {
-  std::string plain(take_until(text, '%'));
-  while (!text.empty()) {
-    const std::string_view digits = text.substr(0, 2);
-    unsigned char byte = '?';
-    std::from_chars(digits.begin(), digits.end(), byte, 16);
-    text.remove_prefix(digits.size());
-    plain.append(1, static_cast<char>(byte)).append(take_until(text, '%'));
-  }
-  return plain;
-}
-
 void append_cell(std::string& text, Maybe<> value) {
   if (value) fmt::format_to(std::back_inserter(text), "{:.15g}", std::round(*value * 1e3) / 1e3);
   text += ',';
@@ -66,10 +55,8 @@ void append_cell(std::string& text, Maybe<> value) {
 bool take_cell(std::string_view& line, Maybe<>& value) {
   const std::string_view cell = take_until(line, ',');
   if (cell.empty()) return true;
-  double number = 0;
-  const auto [end, error] = std::from_chars(cell.begin(), cell.end(), number);
-  value = number;
-  return error == std::errc{} && end == cell.end();
+  value = parse_finite(cell);
+  return static_cast<bool>(value);
 }
 
 }  // namespace
@@ -109,7 +96,7 @@ std::optional<Source> parse_source(std::string_view line) {
   for (std::string_view value : split(line, ' ')) {
     const std::string_view name = take_until(value, '=');
     const auto* known = std::ranges::find(kFields, name, [](const auto& f) { return f.first; });
-    if (known != kFields.end()) source.*known->second = unescaped(value);
+    if (known != kFields.end()) source.*known->second = percent_decoded(value);
   }
   if (source.tag.size() != kTagLength) return std::nullopt;
   return source;
