@@ -49,9 +49,9 @@ void note_clusters_with_gpus(store::Database& database, const JobTable& table) {
 }
 
 /// One import, from the records to the rows.
-class Keeper {
+class JobImport {
  public:
-  Keeper(store::Database& database, JobRecords records)
+  JobImport(store::Database& database, JobRecords records)
       : database_(database),
         records_(std::move(records)),
         outlines_(outline_inputs(records_.table)) {}
@@ -193,7 +193,7 @@ KeptJobs keep_jobs(store::Database& database, JobRecords records, const HostUses
   keep_reported_use(database, records.table);
   keep_host_uses(database, hosts);
   keep_pools(database, records.table.pools);
-  return Keeper(database, std::move(records)).keep(replaces);
+  return JobImport(database, std::move(records)).keep(replaces);
 }
 
 void keep_sample_inputs(store::Database& database, const JobTable& table, Period period) {

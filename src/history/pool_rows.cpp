@@ -19,6 +19,23 @@ bool are_of_same_machines(const GpuPool& a, const GpuPool& b) {
                              [&](const std::string& node) { return nodes.contains(node); });
 }
 
+/// Takes the time of `newer` out of each pool of the same machines. One that names none is of all.
+void make_room_for(const GpuPool& newer, std::vector<GpuPool>& pools) {
+  std::vector<GpuPool> left;
+  for (GpuPool& pool : pools) {
+    if (pool.until_s <= newer.from_s || newer.until_s <= pool.from_s ||
+        !are_of_same_machines(pool, newer)) {
+      left.push_back(std::move(pool));
+      continue;
+    }
+    if (newer.from_s && !(pool.from_s >= newer.from_s))
+      left.emplace_back(pool).until_s = newer.from_s;
+    if (newer.until_s && !(pool.until_s <= newer.until_s))
+      left.emplace_back(pool).from_s = newer.until_s;
+  }
+  pools = std::move(left);
+}
+
 }  // namespace
 
 void keep_pools(store::Database& database, const std::vector<GpuPool>& pools) {
@@ -39,22 +56,6 @@ std::vector<GpuPool> read_pools(store::Database& database, const std::vector<Gpu
   for (const GpuPool& pool : newer) make_room_for(pool, pools);
   pools.insert(pools.end(), newer.begin(), newer.end());
   return pools;
-}
-
-void make_room_for(const GpuPool& newer, std::vector<GpuPool>& pools) {
-  std::vector<GpuPool> left;
-  for (GpuPool& pool : pools) {
-    if (pool.until_s <= newer.from_s || newer.until_s <= pool.from_s ||
-        !are_of_same_machines(pool, newer)) {
-      left.push_back(std::move(pool));
-      continue;
-    }
-    if (newer.from_s && !(pool.from_s >= newer.from_s))
-      left.emplace_back(pool).until_s = newer.from_s;
-    if (newer.until_s && !(pool.until_s <= newer.until_s))
-      left.emplace_back(pool).from_s = newer.until_s;
-  }
-  pools = std::move(left);
 }
 
 GpuPool read_pool(const store::Statement& row) {

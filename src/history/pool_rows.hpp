@@ -15,9 +15,6 @@ void keep_pools(store::Database& database, const std::vector<GpuPool>& pools);
 /// The store's pools, as far as `newer` does not take their place, and then those.
 std::vector<GpuPool> read_pools(store::Database& database, const std::vector<GpuPool>& newer);
 
-/// Takes the time of `newer` out of each pool of the same machines. One that names none is of all.
-void make_room_for(const GpuPool& newer, std::vector<GpuPool>& pools);
-
 /// From a row that begins with the columns of `listed_pools`.
 GpuPool read_pool(const store::Statement& row);
 

@@ -157,7 +157,7 @@ void StoredJobs::add_undated() {
 }
 
 void StoredJobs::add_counterparts(const JobTable& records) {
-  if (database_.query("SELECT 1 FROM attempts LIMIT 1").empty()) return;
+  if (!holds_attempts(database_)) return;
   std::unordered_set<std::string_view> families;
   // Rows without ids are known by their times.
   Maybe<> first_s;
@@ -243,6 +243,15 @@ std::optional<Clock> clock_of(store::Database& database) {
       "SELECT has_relative_times FROM inputs WHERE arrivals + ends > 0 ORDER BY input LIMIT 1");
   if (rows.empty()) return std::nullopt;
   return rows[0][0].whole() != 0 ? Clock::kRelative : Clock::kUnix;
+}
+
+bool holds_attempts(store::Database& database) {
+  return !database.query("SELECT 1 FROM attempts LIMIT 1").empty();
+}
+
+bool holds_simulated_jobs(store::Database& database) {
+  return !database.query("SELECT 1 FROM clusters_with_gpus WHERE cluster = ?", {kSimulatedCluster})
+              .empty();
 }
 
 }  // namespace gputally::history

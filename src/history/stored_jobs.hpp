@@ -70,5 +70,8 @@ class StoredJobs {
 
 /// What the times of the store's jobs count from; nothing if it has none.
 std::optional<Clock> clock_of(store::Database& database);
+bool holds_attempts(store::Database& database);
+/// Whether any came from `gputally example`.
+bool holds_simulated_jobs(store::Database& database);
 
 }  // namespace gputally::history

@@ -54,9 +54,7 @@ Table stored_clusters(store::Database& database) {
 Document store_document(const std::string& path, const Settings& settings, double patience_s) {
   store::Database database = history::open_store(path, patience_s);
   const store::Row totals = database.query(
-      "SELECT (SELECT count(*) FROM attempts), count(*), max(imported_s), "
-      "(SELECT count(*) FROM clusters_with_gpus WHERE cluster = ?) FROM inputs",
-      {kSimulatedCluster})[0];
+      "SELECT (SELECT count(*) FROM attempts), count(*), max(imported_s) FROM inputs")[0];
   const TimeZone zone = settings.reading.zone.value_or(TimeZone{});
   const Maybe<> imported_s = totals[2].number();
   const history::UsageOutline usage = history::outline_usage(database);
@@ -80,7 +78,7 @@ Document store_document(const std::string& path, const Settings& settings, doubl
       .tables = {stored_clusters(database)}};
   return {.title = "Store",
           .subtitle = to_clean_utf8(path),
-          .simulated = totals[3].whole() > 0,
+          .simulated = history::holds_simulated_jobs(database),
           .sections = {std::move(section)},
           .hint = "",
           .zone = zone,

@@ -115,10 +115,8 @@ bool answer_in_store(const QueryRequest& request, const Views& views, query::Tim
     return false;
   store::Database database = history::open_store(request.cluster.store);
   // Without any, jobs are made from the labels of its telemetry.
-  if (database.query("SELECT 1 FROM attempts LIMIT 1").empty()) return false;
-  const bool simulated =
-      !database.query("SELECT 1 FROM clusters_with_gpus WHERE cluster = ?", {kSimulatedCluster})
-           .empty();
+  if (!history::holds_attempts(database)) return false;
+  const bool simulated = history::holds_simulated_jobs(database);
   times.clock = history::clock_of(database).value_or(Clock::kUnix);
   query::add_functions(database.handle(), times);
   for (const ViewInUse& used : views)
