@@ -35,16 +35,13 @@ constexpr std::string_view kOtherFields =
     "AdminComment,SubmitLine,JobName";
 
 /// Vendors patch fields in and out, so its own list is surer than its version.
-std::vector<std::string> fields_for(const JobQuery& query) {
+std::vector<std::string> fields_to_ask() {
   std::string listed = ' ' + lower(ask({"sacct", "--helpformat"})) + ' ';
   std::ranges::replace_if(listed, is_blank, ' ');
   std::vector<std::string> fields;
   for (const std::string_view field : split(kKeyFields, ',')) fields.emplace_back(field);
-  std::vector<std::string_view> wanted = split(kOtherFields, ',');
-  wanted.insert(wanted.end(), query.more_fields.begin(), query.more_fields.end());
-  for (const std::string_view field : wanted) {
-    if (contains(listed, ' ' + lower(field) + ' ') && std::ranges::count(fields, field) == 0)
-      fields.emplace_back(field);
+  for (const std::string_view field : split(kOtherFields, ',')) {
+    if (contains(listed, ' ' + lower(field) + ' ')) fields.emplace_back(field);
   }
   if (std::ranges::count(fields, "AllocTRES") > 0) return fields;
   throw CommandError("this sacct has no field AllocTRES", "It takes Slurm 17.11 or later.");
@@ -74,7 +71,7 @@ std::vector<std::string> selection_of(const JobQuery& query) {
 class Copier {
  public:
   Copier(const JobQuery& query, TemporaryFile& file)
-      : file_(file), fields_(fields_for(query)), words_(selection_of(query)) {
+      : file_(file), fields_(fields_to_ask()), words_(selection_of(query)) {
     words_.insert(words_.begin(), {"sacct", "--duplicates", "--noconvert", "--noheader",
                                    "--parsable", "--delimiter=" + delimiter_,
                                    fmt::format("--format={}", fmt::join(fields_, ","))});
@@ -245,14 +242,6 @@ SacctExport::SacctExport(const JobQuery& query) {
   }
   copier.copy_unseen();
   attempts_ = copier.finish();
-}
-
-std::vector<Record> SacctExport::records() const {
-  std::string text(file_->size(), '\0');
-  file_->read_at(0, std::as_writable_bytes(std::span(text)));
-  std::string_view lines = text;
-  const std::vector<std::string_view> fields = split(take_until(lines, '\n'), kUnitSeparator);
-  return records_in(lines, kUnitSeparator, {fields.begin(), fields.end()});
 }
 
 }  // namespace gputally::launch::slurm

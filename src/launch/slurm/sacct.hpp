@@ -40,8 +40,6 @@ struct JobQuery {
   Maybe<> longest_query_s;
   /// Sought by id if the window does not bring them.
   std::vector<AttemptKey> refreshed;
-  /// Beyond those of jobs, their GPUs and their hosts. Those that this sacct lacks are left out.
-  std::vector<std::string> more_fields;
 };
 
 /// What sacct said, with steps, and with each attempt once. It is a table that `read_jobs` takes:
@@ -54,8 +52,6 @@ class SacctExport {
   /// For `read_jobs`. It opens only in this process, while the export lives.
   [[nodiscard]] std::string path() const { return file_->path(); }
   [[nodiscard]] std::int64_t attempts() const { return attempts_; }
-  /// All of it in memory, steps after their job, by the names that the fields were asked by.
-  [[nodiscard]] std::vector<Record> records() const;
 
  private:
   std::unique_ptr<TemporaryFile> file_ = std::make_unique<TemporaryFile>();
