@@ -15,6 +15,7 @@ void bind_document(nb::module_& module);
 void bind_cluster(nb::module_& module);
 void bind_crew(nb::module_& module);
 void bind_profile(nb::module_& module);
+void bind_predict(nb::module_& module);
 
 /// Like `without_gil`, but Ctrl-C ends it at its next read. Only the main thread learns of signals,
 /// so that one watches while another works.
