@@ -53,6 +53,9 @@ class DeviceInfo:
 
     @property
     def is_simulated(self) -> bool: ...
+    @property
+    def parts(self) -> list[str]:
+        """The slices, dies or partitions that the job holds."""
 
 class DeviceEnergy:
     """What one device used in one window."""

@@ -51,7 +51,8 @@ void bind_measurements(nb::module_& module) {
       .field("ordinals", &DeviceInfo::ordinals, "The job's numbers for a GPU, as in cuda:0.")
       .field("share", &DeviceInfo::share, "The part that the job holds, which apportions energy.")
       .field("note", &DeviceInfo::note, "What a reader of its figures must know.")
-      .field("is_simulated", &DeviceInfo::is_simulated);
+      .field("is_simulated", &DeviceInfo::is_simulated)
+      .field("parts", &DeviceInfo::parts, "The slices, dies or partitions that the job holds.");
 
   Record<DeviceEnergy>(module, "DeviceEnergy", "What one device used in one window.")
       .field("kind", &DeviceEnergy::kind)

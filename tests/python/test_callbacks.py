@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from standin import amd_smi
 from standin.nvml import Gpu
 
 import gputally
@@ -213,10 +214,31 @@ def test_a_cpu_counts_once_for_each_machine():
 
 def test_slices_of_a_gpu_add_up_but_one_slice_counts_once():
     small, large = (
-        {Device("gpu", "g", 2 / 7, "MIG-a"): 20},
-        {Device("gpu", "g", 3 / 7, "MIG-b"): 30},
+        {Device("gpu", "g", 2 / 7, ("MIG-a",)): 20},
+        {Device("gpu", "g", 3 / 7, ("MIG-b",)): 30},
     )
     assert summed(("a", small), ("a", large), ("a", large)) == {"gpu_energy_j": pytest.approx(50)}
+    both = {Device("gpu", "g", 5 / 7, ("MIG-a", "MIG-b")): 50}
+    assert summed(("a", small), ("a", both)) == {"gpu_energy_j": pytest.approx(50)}
+
+
+@pytest.mark.parametrize(("dies", "energy_j"), [((0, 1), 500), ((1, 1), 250)])
+def test_dies_that_a_cgroup_hands_out_count_once_each(in_new_process, tmp_path, dies, energy_j):
+    """Each rank calls its die GPU 0, and has the same variables."""
+
+    def job():
+        from gputally.callbacks._devices import describe_rank
+
+        return describe_rank(gputally.Meter(cpus=[])).devices[0]
+
+    ranks = []
+    for rank, die in enumerate(dies):
+        gpu = amd_smi.mi250(500)
+        gpu[1 - die].is_allowed = False
+        env = amd_smi.machine(tmp_path / f"root{rank}", *gpu) | {"ROCR_VISIBLE_DEVICES": "0"}
+        seen = Device(*in_new_process(job, env=env))
+        ranks.append(("a", {seen._replace(parts=tuple(seen.parts)): 250}))
+    assert summed(*ranks) == {"gpu_energy_j": pytest.approx(energy_j)}
 
 
 @pytest.mark.parametrize("second", [{}, {Device("gpu", "h"): None}])

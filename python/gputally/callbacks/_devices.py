@@ -1,12 +1,8 @@
 """A rank's devices, as the other ranks need to know them."""
 
-import os
-
 from gputally import DeviceInfo, Meter
 from gputally._ranks import identity_of, machine
 from gputally.callbacks._usage import Device, Rank
-
-_VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
 
 def describe_rank(meter: Meter) -> Rank:
@@ -18,6 +14,6 @@ def _describe(device: DeviceInfo) -> Device:
         kind=device.kind,
         identity=identity_of(device),
         share=device.share,
-        slices=repr([device.ordinals, *map(os.environ.get, _VISIBILITY)]),
+        parts=tuple(device.parts),
         is_simulated=device.is_simulated,
     )

@@ -16,8 +16,8 @@ class Device(NamedTuple):
     # The same for every rank that sees this physical device.
     identity: str
     share: float = 1
-    # Tells one rank's slices of a GPU from another's.
-    slices: str = ""
+    # The slices, dies or partitions that it holds, by names that all ranks agree on.
+    parts: tuple[str, ...] = ()
     is_simulated: bool = False
 
 
@@ -104,7 +104,7 @@ class Job:
         self._readings: dict[str, list[_Reading]] = {kind: [] for kind in KINDS}
         for (kind, _), seen in sightings.items():
             number, place, first = seen[0]
-            held = min(1, sum({device.slices: device.share for _, _, device in seen}.values()))
+            held = _share_held_by([device for _, _, device in seen])
             self._readings[kind].append(_Reading(number, place, held / first.share))
 
         self.is_simulated = any(device.is_simulated for rank in ranks for device in rank.devices)
@@ -130,6 +130,17 @@ class Job:
     def _sum_of(self, kind: str, by_rank: list[list[float | None]]) -> float | None:
         values = [(by_rank[each.rank][each.place], each.scale) for each in self._readings[kind]]
         return _sum([None if value is None else value * scale for value, scale in values])
+
+
+def _share_held_by(sightings: list[Device]) -> float:
+    """Slices differ in size, so those that were seen together are counted together first."""
+    counted: set[str] = set()
+    share = 0.0
+    for device in sorted(sightings, key=lambda each: len(each.parts), reverse=True):
+        parts = set(device.parts or [device.identity])
+        share += device.share * len(parts - counted) / len(parts)
+        counted |= parts
+    return min(1, share)
 
 
 def _sum(values: list[float | None]) -> float | None:
