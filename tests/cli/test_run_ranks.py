@@ -5,9 +5,11 @@ import signal
 import time
 
 import pytest
+from daemons import gputallyd  # noqa: F401
 from runs import WAITS, rank_env, wait_until, warnings
 from standin import amd_smi
 from standin.nvml import Gpu
+from standin.sysfs import Rapl
 
 
 @pytest.fixture
@@ -125,6 +127,23 @@ def test_a_die_adds_nothing_to_its_whole_gpu(start, gputally, tmp_path, visible)
     assert (gpu["share"], gpu["mean_power_w"]) == (1, pytest.approx(500, rel=0.15))
     recorded_j = gputally.report(tmp_path / "rec")["telemetry"]["energy_j"]
     assert recorded_j == pytest.approx(gpu["energy_j"], rel=0.05)
+
+
+def test_a_second_die_brings_no_second_cpu_from_the_daemon(start, gputallyd, tmp_path):  # noqa: F811
+    with Rapl(tmp_path / "node") as rapl:
+        rapl.zone("intel-rapl:0", "package-0")
+        node = {"GPUTALLY_SYSTEM_ROOT": str(tmp_path / "node")}
+        env = gputallyd("--enable", "cpu-read", env=node).env
+        env |= amd_smi.machine(tmp_path / "job", *amd_smi.mi250(500))
+        runs = [
+            start(
+                "--record", "rec", *WAITS, env=env | rank_env(rank, 2, ROCR_VISIBLE_DEVICES=rank)
+            ).ready()
+            for rank in range(2)
+        ]
+        end_all(runs)
+    [recording] = (tmp_path / "rec").iterdir()
+    assert recording.read_text().count("# device kind=cpu") == 1
 
 
 def test_a_rank_leaves_without_waiting_and_the_last_tells_all(step, nvidia):

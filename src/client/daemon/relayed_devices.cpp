@@ -234,7 +234,8 @@ Found find_devices_with_daemon(const DeviceSelection& selection) {
       if (each->info.kind == DeviceKind::kGpu) helper.complete(each);
     }
     is_news = std::ranges::count(found.warnings, kRaplRefused, &Warning::id) > 0;
-    if (!selection.cpus && (is_news || count_of(DeviceKind::kCpu, found) == 0))
+    const bool takes_all_cpus = !selection.cpus && selection.parts.empty();
+    if (takes_all_cpus && (is_news || count_of(DeviceKind::kCpu, found) == 0))
       helper.add_cpus(std::nullopt, found);
   } catch (const Error& error) {
     if (is_news) found.warnings.push_back(no_help(error));
