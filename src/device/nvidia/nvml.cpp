@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <string_view>
 #include <utility>
 
@@ -69,18 +70,25 @@ void* find_symbol(void* library, std::initializer_list<const char*> names) {
 }
 
 const Nvml* start_nvml(std::vector<Warning>& warnings) {
-  static const Nvml* nvml = nullptr;
-  static bool was_started = false;
-  if (nvml == nullptr) nvml = load(warnings);
-  if (nvml == nullptr) return nullptr;
+  // A meter and a lease may start at once. A lock could be left held by `fork`, whereas loading
+  // and starting twice does no harm.
+  static std::atomic<const Nvml*> loaded = nullptr;
+  static std::atomic<bool> was_started = false;
+  const Nvml* nvml = loaded;
+  if (nvml == nullptr) {
+    nvml = load(warnings);
+    if (nvml == nullptr) return nullptr;
+    loaded = nvml;
+  }
 
   // Starts are counted, so the job's own use of NVML ends ours only if it shuts down too often.
   unsigned count = 0;
   if (was_started && nvml->count(&count) != NVML_ERROR_UNINITIALIZED) return nvml;
   nvmlReturn_t status = nvml->init();
   if (status == NVML_ERROR_FUNCTION_NOT_FOUND) status = nvml->init_with_flags(0);
-  was_started = status == NVML_SUCCESS || status == NVML_ERROR_ALREADY_INITIALIZED;
-  if (was_started) return nvml;
+  const bool has_started = status == NVML_SUCCESS || status == NVML_ERROR_ALREADY_INITIALIZED;
+  was_started = has_started;
+  if (has_started) return nvml;
   warnings.push_back(explain("driver-unusable", "NVIDIA's driver cannot be used", status));
   return nullptr;
 }
