@@ -1,29 +1,16 @@
 #include "client/url.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/format.h>
 
+#include "base/percent_escapes.hpp"
 #include "base/text.hpp"
 
 namespace gputally {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    unsigned char byte = 0;
-    const bool is_escape =
-        text.size() >= 3 && text.front() == '%' &&
-        std::from_chars(&text[1], text.data() + 3, byte, 16).ptr == text.data() + 3;
-    decoded += is_escape ? static_cast<char>(byte) : text.front();
-    text.remove_prefix(is_escape ? 3 : 1);
-  }
-  return decoded;
-}
 
 bool is_host_and_port(std::string_view text) {
   if (const std::size_t colon = text.rfind(':'); colon != kNowhere && !text.ends_with(']')) {

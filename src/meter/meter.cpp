@@ -107,8 +107,7 @@ std::vector<TimelinePoint> Meter::energy_timeline(std::size_t device) const {
 
 std::optional<double> Meter::latest(std::size_t device, std::string_view metric) const {
   check_device(*this, device);
-  const Maybe<> value = sampler().latest(device)[metric_with_key(metric)];
-  return value ? std::optional(*value) : std::nullopt;
+  return sampler().latest(device)[metric_with_key(metric)].to_optional();
 }
 
 }  // namespace gputally

@@ -5,6 +5,7 @@
 
 #include <gputally/measurement.hpp>
 
+#include "base/median.hpp"
 #include "base/version.hpp"
 #include "report/json_writer.hpp"
 
@@ -16,7 +17,7 @@ constexpr int kSchema = 1;
 void write_trace(JsonWriter& json, const Trace& trace) {
   json.key(trace.key()).open_object(JsonWriter::Layout::kOneLine);
   json.key("state").value(trace.state());
-  json.key("call_s").value(median_of(trace.calls_s));
+  json.key("call_s").value(median(trace.calls_s));
   json.key("readings").open_list();
   if (!trace.is_refused()) {
     for (const Plateau& plateau : trace.plateaus) {

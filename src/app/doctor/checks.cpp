@@ -9,6 +9,7 @@
 
 #include "app/doctor/nvidia_smi.hpp"
 #include "base/figures.hpp"
+#include "base/median.hpp"
 #include "base/text.hpp"
 #include "report/values.hpp"
 
@@ -102,7 +103,7 @@ Verdict check_period(std::span<const Plateau> counter) {
                   fmt::format("Its energy counter stood still for {}.", readable_timing(still_s)),
                   kCounterRemedy);
   }
-  const Maybe<> period_s = median_of(steps_s);
+  const Maybe<> period_s = median(steps_s);
   if (!period_s) return skipped("too few ticks");
   // A counter that is new at most reads may tick faster still.
   if (2 * seen_twice < counter.size()) return {.found = readable_timing(period_s) + " or less"};
@@ -194,7 +195,7 @@ Verdict check_against_nvidia_smi(const Observation& seen) {
 Verdict check_latency(const Observation& seen) {
   Maybe<> call_s;
   for (const Trace* trace : {&seen.counter(), &seen.power()}) {
-    if (trace->has_answered()) call_s = greatest(call_s, median_of(trace->calls_s));
+    if (trace->has_answered()) call_s = greatest(call_s, median(trace->calls_s));
   }
   if (!call_s) return skipped("no energy or power");
   Verdict verdict{

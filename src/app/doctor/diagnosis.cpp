@@ -5,11 +5,11 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "device/rapl.hpp"
 #include "meter/warnings.hpp"
+#include "report/values.hpp"
 
 namespace gputally::doctor {
 namespace {
@@ -20,14 +20,6 @@ bool leaves_hardware_unchecked(const Warning& warning) {
   constexpr std::array kIds{"driver-hung",        "driver-unusable", "gpu-unopened",
                             "amd-library-absent", "amd-init-failed", "amd-abi-unknown"};
   return std::ranges::count(kIds, warning.id) > 0;
-}
-
-/// `a, b and c`.
-std::string listed(std::vector<std::string> items) {
-  if (items.size() < 2) return items.empty() ? "" : items.front();
-  const std::string last = std::move(items.back());
-  items.pop_back();
-  return fmt::format("{} and {}", fmt::join(items, ", "), last);
 }
 
 std::string name_in_sentence(const Trace& trace) {
@@ -44,7 +36,7 @@ std::string sensors_that_are(std::string_view state, const Observation& seen) {
   for (const Trace& trace : seen.traces) {
     if (trace.state() == state) labels.push_back(name_in_sentence(trace));
   }
-  return listed(labels);
+  return in_words(labels, "and");
 }
 
 bool tells_energy(const Observation& seen) {
@@ -116,8 +108,8 @@ void add_by_device(const Examination& examination, std::vector<std::string>& sen
   for (const auto& [text, devices] : groups) {
     const bool is_every_gpu =
         gpus > 1 && std::ssize(devices) == gpus && devices.back().starts_with("GPU");
-    sentences.push_back(
-        fmt::format("{} {}: {}", heading, is_every_gpu ? "each GPU" : listed(devices), text));
+    sentences.push_back(fmt::format("{} {}: {}", heading,
+                                    is_every_gpu ? "each GPU" : in_words(devices, "and"), text));
   }
 }
 
@@ -140,7 +132,7 @@ std::string what_can_be_measured(const Examination& examination) {
     if (count > 0) parts.push_back(counted(count, noun));
   }
   return parts.empty() ? "No energy can be measured here."
-                       : fmt::format("Energy can be measured for {}.", listed(parts));
+                       : fmt::format("Energy can be measured for {}.", in_words(parts, "and"));
 }
 
 std::string how_the_checks_went(const Examination& examination) {

@@ -9,18 +9,12 @@
 
 #include "app/doctor/diagnosis.hpp"
 #include "app/measuring/measuring_request.hpp"
+#include "base/median.hpp"
 #include "base/text.hpp"
 #include "meter/warnings.hpp"
 
 namespace gputally::doctor {
 namespace {
-
-template <typename T>
-Value if_known(const std::optional<T>& value) {
-  return value ? Value(*value) : Value();
-}
-
-Value unless_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
 const char* energy_source(const Observation& seen) {
   if (seen.counter().latest()) return "counter";
@@ -67,10 +61,10 @@ Table devices_table(const Examination& examination) {
   for (const auto& [seen, checks] : examination.devices) {
     const DeviceInfo& info = seen.info;
     table.rows.push_back({meter::label_of(info), gputally::name_of(info.kind), info.vendor,
-                          info.name, info.uuid, unless_empty(info.pci_address), info.index,
+                          info.name, info.uuid, Value::unless_empty(info.pci_address), info.index,
                           info.share, energy_source(seen), seen.power().latest(),
-                          throttle_in_words(seen.throttle), if_known(seen.processes),
-                          unless_empty(info.note)});
+                          throttle_in_words(seen.throttle), seen.processes,
+                          Value::unless_empty(info.note)});
   }
   return table;
 }
@@ -87,7 +81,7 @@ Table sensors_table(const Examination& examination) {
   for (const auto& [seen, checks] : examination.devices) {
     for (const Trace& trace : seen.traces) {
       table.rows.push_back({meter::label_of(seen.info), trace.key(), trace.state(), trace.latest(),
-                            median_of(trace.calls_s)});
+                            median(trace.calls_s)});
     }
   }
   return table;
@@ -149,16 +143,16 @@ Section software_section(const Examination& examination) {
                   .summary_columns = {"name", "purpose"}};
   for (const auto& [info, path] : around.profilers)
     profilers.rows.push_back({info.name, info.purpose, to_clean_utf8(path)});
-  return {
-      .key = "software",
-      .title = "Drivers, permissions and profilers",
-      .facts = {fact("nvidia_driver", "NVIDIA driver", unless_empty(examination.nvidia_driver),
-                     "No NVIDIA GPU is in use, or its driver does not tell."),
-                fact("permissions.set_limits", "May set power limits directly",
-                     if_known(around.may_set_limits), "/proc/self/status cannot be read."),
-                fact("permissions.profile", "May read performance counters",
-                     if_known(around.may_profile), "/proc/driver/nvidia/params does not tell.")},
-      .tables = {std::move(profilers), modules_table(examination.modules)}};
+  return {.key = "software",
+          .title = "Drivers, permissions and profilers",
+          .facts = {fact("nvidia_driver", "NVIDIA driver",
+                         Value::unless_empty(examination.nvidia_driver),
+                         "No NVIDIA GPU is in use, or its driver does not tell."),
+                    fact("permissions.set_limits", "May set power limits directly",
+                         around.may_set_limits, "/proc/self/status cannot be read."),
+                    fact("permissions.profile", "May read performance counters", around.may_profile,
+                         "/proc/driver/nvidia/params does not tell.")},
+          .tables = {std::move(profilers), modules_table(examination.modules)}};
 }
 
 Section control_section(const Limits& limits) {
@@ -174,13 +168,14 @@ Section control_section(const Limits& limits) {
                 .summary_columns = {"gpu", "original", "is_running"}};
   for (const control::JournalEntry& entry : limits.changes) {
     changes.rows.push_back({entry.gpu_uuid, describe(entry.original), entry.uid, entry.pid,
-                            entry.is_owner_alive, unless_empty(entry.slurm_job)});
+                            entry.is_owner_alive, Value::unless_empty(entry.slurm_job)});
   }
   return {.key = "control",
           .title = "Power limits and clocks",
-          .facts = {fact("control.route", "Way to set limits", unless_empty(limits.route),
+          .facts = {fact("control.route", "Way to set limits", Value::unless_empty(limits.route),
                          "There is no GPU, or the process's rights cannot be read."),
-                    fact("control.daemon", "Daemon", unless_empty(limits.daemon), "None answers.")},
+                    fact("control.daemon", "Daemon", Value::unless_empty(limits.daemon),
+                         "None answers.")},
           .tables = {std::move(changes)}};
 }
 

@@ -69,11 +69,4 @@ const Trace& Observation::trace_of(Metric metric) const {
   return found != traces.end() ? *found : empty;
 }
 
-Maybe<> median_of(std::vector<double> values) {
-  if (values.empty()) return {};
-  const auto middle = values.begin() + (std::ssize(values) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 }  // namespace gputally::doctor

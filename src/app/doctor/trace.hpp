@@ -59,6 +59,4 @@ struct Observation {
   [[nodiscard]] const Trace& trace_of(Metric metric) const;
 };
 
-Maybe<> median_of(std::vector<double> values);
-
 }  // namespace gputally::doctor

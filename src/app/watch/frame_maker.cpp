@@ -30,8 +30,6 @@ constexpr double kRecentS = 10;
 constexpr std::array kThrottleBits{device::kThrottledByPowerCap, device::kThrottledByHeat,
                                    device::kThrottledByHardware, device::kThrottledByClockSetting};
 
-Maybe<> maybe(std::optional<double> number) { return number ? Maybe<>(*number) : Maybe<>{}; }
-
 std::vector<std::string_view> reasons_in(device::Throttle throttle) {
   std::vector<std::string_view> reasons;
   for (std::size_t i = 0; i < kThrottleBits.size(); ++i) {
@@ -119,7 +117,7 @@ DeviceFrame FrameMaker::device_frame(std::size_t place, const DeviceEnergy& used
                   .history_w = std::move(track.before.history_w),
                   .observed_j = std::max(used.observed_j, before.observed_j),
                   .unobserved_s = used.energy_j ? 0 : std::max(used.unobserved_s, kNoTimeS),
-                  .idle_power_w = maybe(used.idle_power_w)};
+                  .idle_power_w = Maybe<>::from(used.idle_power_w)};
   const bool has_new_gap = std::abs(now.unobserved_s - before.unobserved_s) >= kNoTimeS;
   now.is_counting = now.unobserved_s == 0 || (!has_new_gap && now.observed_j > before.observed_j);
 
@@ -144,16 +142,16 @@ DeviceFrame FrameMaker::device_frame(std::size_t place, const DeviceEnergy& used
 
 WorkFrame FrameMaker::work_frame(const Frame& frame, const Measurement& whole) {
   const auto is_gone = [](const Warning& warning) { return warning.id == "work-server-gone"; };
-  Maybe<> units = maybe(counter_->total());
+  Maybe<> units = Maybe<>::from(counter_->total());
   // Only these frames wait for the server: it has just answered, or nothing comes after.
   if (frame.is_last || (units && !is_work_whole_)) {
-    const Maybe<> in_window = maybe(counter_->with_units(whole).units);
+    const Maybe<> in_window = Maybe<>::from(counter_->with_units(whole).units);
     is_work_whole_ = static_cast<bool>(in_window);
     if (frame.is_last) units = in_window;
   }
   WorkFrame work{.unit = counter_->unit()};
   if (frame.is_last || std::ranges::none_of(counter_->warnings(), is_gone))
-    work.counted = maybe(counter_->total());
+    work.counted = Maybe<>::from(counter_->total());
 
   const Maybe<> idle_w = frame.gpu_idle_power_w();
   if (is_work_whole_.value_or(false))

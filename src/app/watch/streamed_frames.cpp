@@ -25,10 +25,6 @@ std::vector<PowerEndpoint> endpoints_at(const std::vector<std::string>& daemons,
   return endpoints;
 }
 
-Maybe<> power_w_of(const PowerReading& reading) {
-  return reading.power_w ? Maybe<>(*reading.power_w) : Maybe<>{};
-}
-
 }  // namespace
 
 void StreamedFrames::Track::extend(double to_s) {
@@ -50,7 +46,8 @@ StreamedFrames::StreamedFrames(const std::vector<std::string>& daemons,
   const auto is_known = [](const PowerReading& each) { return each.power_w.has_value(); };
   while (!std::ranges::all_of(streams_.latest(), is_known) && monotonic_s() < end_s)
     std::ignore = streams_.wait(0.1);
-  while (const auto reading = streams_.next(0)) track_of(*reading).power_w = power_w_of(*reading);
+  while (const auto reading = streams_.next(0))
+    track_of(*reading).power_w = Maybe<>::from(reading->power_w);
   began_s_ = monotonic_s();
 }
 
@@ -67,7 +64,7 @@ void StreamedFrames::gather() {
     // Nothing has confirmed the last value before a loss.
     if (!reading->power_w) track.power_w = {};
     track.extend(elapsed_s() - age_s);
-    track.power_w = power_w_of(*reading);
+    track.power_w = Maybe<>::from(reading->power_w);
   }
 }
 

@@ -15,10 +15,6 @@ std::chrono::duration<double> bounded_wait(double wait_s) {
   return std::chrono::duration<double>(wait_s > 0 ? std::min(wait_s, kLongestWaitS) : 0);
 }
 
-std::optional<double> optional_of(Maybe<> number) {
-  return number ? std::optional(*number) : std::nullopt;
-}
-
 }  // namespace
 
 void PowerLedger::add_device(Key key, const std::string& endpoint, DeviceInfo device) {
@@ -34,7 +30,7 @@ void PowerLedger::post(Key key, double unix_s, Maybe<> power_w) {
   auto& [reading, heard_s] = found->second;
   if (!power_w && !reading.power_w) return;
   reading.unix_s = unix_s;
-  reading.power_w = optional_of(power_w);
+  reading.power_w = power_w.to_optional();
   heard_s = monotonic_s();
   queue_.emplace(unix_s,
                  Queued{.key = key, .power_w = power_w, .due_s = heard_s + options_.merge_s});
@@ -85,7 +81,7 @@ std::optional<PowerReading> PowerLedger::take_next(double timeout_s) {
   const auto earliest = queue_.extract(queue_.begin());
   PowerReading reading = latest_.at(earliest.mapped().key).reading;
   reading.unix_s = earliest.key();
-  reading.power_w = optional_of(earliest.mapped().power_w);
+  reading.power_w = earliest.mapped().power_w.to_optional();
   return reading;
 }
 

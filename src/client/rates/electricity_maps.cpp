@@ -34,12 +34,8 @@ std::string query_for(std::string_view place) {
         latitude && longitude && std::abs(latitude.value) <= 90 && std::abs(longitude.value) <= 180;
     return is_on_earth ? fmt::format("lat={}&lon={}", latitude.value, longitude.value) : "";
   }
-  std::string zone;
-  for (const char c : place) {
-    if (!is_alphanumeric(c) && c != '-') return "";
-    zone += is_letter(c) ? static_cast<char>(to_lower(c) - 'a' + 'A') : c;
-  }
-  return zone.empty() ? "" : "zone=" + zone;
+  const auto is_of_zone = [](char c) { return is_alphanumeric(c) || c == '-'; };
+  return !place.empty() && std::ranges::all_of(place, is_of_zone) ? "zone=" + upper(place) : "";
 }
 
 CarbonHistory history_in(const nlohmann::json& answer, bool is_direct) {

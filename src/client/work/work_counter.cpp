@@ -64,10 +64,6 @@ std::string fault_of(const HttpRequest& request, const HttpReply& reply) {
   return reply.status == 200 ? "" : fmt::format("answers with status {}", reply.status);
 }
 
-std::optional<double> optional_of(Maybe<> number) {
-  return number ? std::optional(*number) : std::nullopt;
-}
-
 }  // namespace
 
 class WorkCounter::Poller {
@@ -229,12 +225,12 @@ WorkCounter::~WorkCounter() {
 }
 
 std::optional<double> WorkCounter::total() const {
-  return poller_->is_inherited() ? std::nullopt : optional_of(poller_->total());
+  return poller_->is_inherited() ? std::nullopt : poller_->total().to_optional();
 }
 
 std::optional<double> WorkCounter::between(double begin_unix_s, double end_unix_s) const {
   if (poller_->is_inherited()) return std::nullopt;
-  return optional_of(poller_->between(begin_unix_s, end_unix_s));
+  return poller_->between(begin_unix_s, end_unix_s).to_optional();
 }
 
 Measurement WorkCounter::with_units(Measurement window) const {

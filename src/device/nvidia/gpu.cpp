@@ -4,10 +4,11 @@
 #include <set>
 #include <utility>
 
+#include "base/units.hpp"
+
 namespace gputally::device::nvidia {
 namespace {
 
-constexpr double kBytesPerMib = 1024 * 1024;
 constexpr auto kNotAvailable = static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE);
 constexpr unsigned kUsualProcesses = 64;
 constexpr unsigned kMostProcesses = 65'536;
@@ -22,7 +23,7 @@ Reading mib_in(nvmlReturn_t status, const Memory& memory, Metric metric) {
   if (metric == Metric::kMemoryUsed) bytes = memory.used;
   if (metric == Metric::kMemoryFree) bytes = memory.free;
   if (status == NVML_SUCCESS && bytes == kNotAvailable) return Reading::failed(Fault::kUnsupported);
-  return reading_of(status, static_cast<double>(bytes) / kBytesPerMib);
+  return reading_of(status, static_cast<double>(bytes) / kBytesInMib);
 }
 
 template <typename Entry>
@@ -42,7 +43,7 @@ nvmlReturn_t add_processes(const Function<nvmlReturn_t(nvmlDevice_t, unsigned*, 
   for (const Entry& entry : entries) {
     all.push_back({.pid = entry.pid});
     if (entry.usedGpuMemory != kNotAvailable)
-      all.back().memory_mib = static_cast<double>(entry.usedGpuMemory) / kBytesPerMib;
+      all.back().memory_mib = static_cast<double>(entry.usedGpuMemory) / kBytesInMib;
   }
   return status;
 }

@@ -1,26 +1,17 @@
 #include "meter/log/rows.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <iterator>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "base/percent_escapes.hpp"
 #include "base/text.hpp"
 #include "formats/table/dialect.hpp"
 
 namespace gputally::meter {
 namespace {
-
-/// The byte that `%XX` at the front of `text` stands for.
-std::optional<char> escaped_byte(std::string_view text) {
-  if (text.size() < 3 || text.front() != '%') return std::nullopt;
-  unsigned char byte = 0;
-  const char* const end = &text[2] + 1;
-  if (std::from_chars(&text[1], end, byte, 16).ptr != end) return std::nullopt;
-  return static_cast<char>(byte);
-}
 
 bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
@@ -101,7 +92,7 @@ std::string escaped_name(std::string_view name) {
     const char c = name[at];
     const bool is_fragile = (c == ' ' ? at == 0 || at + 1 == name.size() : is_blank(c)) ||
                             c == '\x7f' || (at == 0 && contains("=+-@", {&c, 1})) ||
-                            (!is_clean && !is_ascii(c)) || escaped_byte(name.substr(at));
+                            (!is_clean && !is_ascii(c)) || percent_escape_at(name.substr(at));
     if (is_fragile) {
       text += fmt::format("%{:02X}", static_cast<unsigned char>(c));
     } else {
@@ -112,12 +103,7 @@ std::string escaped_name(std::string_view name) {
 }
 
 std::string unescaped_name(std::string_view cell) {
-  std::string name;
-  for (std::size_t at = 0; at < cell.size(); ++at) {
-    const auto byte = escaped_byte(cell.substr(at));
-    name += byte.value_or(cell[at]);
-    if (byte) at += 2;
-  }
+  const std::string name = percent_decoded(cell);
   return escaped_name(name) == cell ? name : to_clean_utf8(cell);
 }
 
