@@ -87,7 +87,6 @@ class HttpConnection {
 /// Follows redirects within the URL's origin only, so that secrets reach no other. Unless the
 /// method is GET, it follows only those that keep the method.
 HttpReply http_send(const HttpRequest& request);
-inline HttpReply http_get(const HttpRequest& request) { return http_send(request); }
 
 /// `text` with stars for every secret of the request.
 std::string without_secrets(const HttpRequest& request, std::string text);

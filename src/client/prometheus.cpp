@@ -115,7 +115,7 @@ class Puller {
 
   std::string pull_piece() {
     for (int retries = 0;;) {
-      HttpReply reply = http_get(next_request());
+      HttpReply reply = http_send(next_request());
       if (is_range_reply(reply)) return std::move(reply.body);
       const PrometheusFault fault = diagnose(reply);
       const bool is_halved = fault.is_worth_halving && halve_piece();

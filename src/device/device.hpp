@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <gputally/basis.hpp>
 #include <gputally/devices.hpp>
 
 #include "base/maybe.hpp"
@@ -21,6 +22,11 @@ enum class Fault : std::uint8_t {
   kLost,    ///< The device has dropped out.
   kFailed,  ///< This time; it may answer the next.
 };
+
+/// Asking again at once would not help.
+constexpr bool is_refusal(Fault fault) {
+  return fault == Fault::kUnsupported || fault == Fault::kNoPermission;
+}
 
 /// A value or why there is none. With neither, it is too early to tell.
 struct Reading {
@@ -70,6 +76,11 @@ class Device {
 
   DeviceInfo info;
 };
+
+inline Basis basis_of(const DeviceInfo& info) {
+  if (info.is_simulated) return Basis::kModelled;
+  return info.share < 1 ? Basis::kApportioned : Basis::kMeasured;
+}
 
 struct Found {
   std::vector<std::unique_ptr<Device>> devices;

@@ -8,6 +8,7 @@ namespace gputally::meter {
 namespace {
 
 using device::Fault;
+using device::is_refusal;
 using enum Metric;
 
 constexpr std::array kEveryRound{kPower, kAveragePower, kGpuMemoryPower, kGpuUtil, kMemoryUsed};
@@ -36,10 +37,6 @@ constexpr double kUrgentPowerStepS = 0.02;
 constexpr double kSlowCallS = 0.0005;
 /// Utilisation lags behind power, so idle power is the least of the means over this long.
 constexpr double kQuietS = 0.5;
-
-bool is_refusal(Fault fault) {
-  return fault == Fault::kUnsupported || fault == Fault::kNoPermission;
-}
 
 /// A passing fault is best met at once: a round later, a tick or a window's edge has gone by.
 template <typename Read>

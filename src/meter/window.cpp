@@ -16,16 +16,11 @@ namespace {
 /// Rounding leaves this much in a difference of totals.
 constexpr double kNoTimeS = 1e-7;
 
-Basis basis_of(const DeviceInfo& device) {
-  if (device.is_simulated) return Basis::kModelled;
-  return device.share < 1 ? Basis::kApportioned : Basis::kMeasured;
-}
-
 DeviceEnergy energy_between(const WindowState& window, const Edge& end, std::size_t place) {
   const DeviceInfo& device = window.sampling->devices()[place];
   const ChannelStatus& status = window.sampling->board().device(place).status;
   const Edge& begin = window.begin;
-  DeviceEnergy used{.kind = device.kind, .basis = basis_of(device)};
+  DeviceEnergy used{.kind = device.kind, .basis = device::basis_of(device)};
   const Maybe<> idle_w = window.idle_power_w ? *window.idle_power_w : status.idle_power_w;
   if (idle_w && device.kind == DeviceKind::kGpu) used.idle_power_w = *idle_w * device.share;
 

@@ -40,9 +40,7 @@ std::string_view Trace::state() const {
   return latest() ? "ok" : "implausible";
 }
 
-bool Trace::is_refused() const {
-  return (fault == Fault::kUnsupported || fault == Fault::kNoPermission) && !has_answered();
-}
+bool Trace::is_refused() const { return device::is_refusal(fault) && !has_answered(); }
 
 Maybe<> Trace::latest() const {
   const Maybe<> value = plateaus.empty() ? Maybe<>() : plateaus.back().value;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <cstdint>
 #include <mutex>
 #include <random>
 #include <utility>
@@ -15,6 +14,7 @@
 
 #include "app/measuring/appended_file.hpp"
 #include "app/measuring/row_maker.hpp"
+#include "app/measuring/stable_hash.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "launch/background.hpp"
@@ -51,13 +51,12 @@ std::string file_name_of(const RecordingRequest& request) {
 }
 
 recording::Source source_of(const DeviceInfo& device, const RecordingRequest& request) {
-  const Basis real = device.share < 1 ? Basis::kApportioned : Basis::kMeasured;
   const auto& job = request.job;
   return {.kind = std::string(name_of(device.kind)),
           .index = std::to_string(device.index),
           .uuid = device.uuid,
           .model = device.name,
-          .basis = std::string(name_of(device.is_simulated ? Basis::kModelled : real)),
+          .basis = std::string(name_of(device::basis_of(device))),
           .share = fmt::format("{:.4g}", device.share),
           .slice = slice_tag(device),
           .node = launch::node_name(),
@@ -75,10 +74,7 @@ std::string slice_tag(const DeviceInfo& device) {
   if (device.share == 1) return "";
   std::vector<std::string> parts = device.parts;
   std::ranges::sort(parts);
-  std::uint32_t fnv = 2'166'136'261;
-  for (const char c : fmt::to_string(fmt::join(parts, ",")))
-    fnv = (fnv ^ static_cast<unsigned char>(c)) * 16'777'619;
-  return fmt::format("{:08x}", fnv);
+  return stable_hash(fmt::to_string(fmt::join(parts, ",")));
 }
 
 /// Guarded by the meters' own lock, which edges need anyway.

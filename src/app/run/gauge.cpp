@@ -9,6 +9,7 @@
 #include "app/measuring/recorder.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "device/device.hpp"
 #include "launch/background.hpp"
 #include "meter/sampler.hpp"
 #include "meter/warnings.hpp"
@@ -116,11 +117,10 @@ void Gauge::end() {
 }
 
 job::DeviceUse Gauge::unmeasured(const DeviceInfo& device, Period job) const {
-  const Basis real = device.share < 1 ? Basis::kApportioned : Basis::kMeasured;
   return {.info = device,
           .node = run_.node,
           .slices = slice_tag(device),
-          .basis = device.is_simulated ? Basis::kModelled : real,
+          .basis = device::basis_of(device),
           .period = in_unix_time(job),
           .measured_s = job.length_s(),
           .unobserved_s = job.length_s()};

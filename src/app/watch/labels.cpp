@@ -1,10 +1,10 @@
 #include "app/watch/labels.hpp"
 
 #include <algorithm>
-#include <cstdint>
 
 #include <fmt/format.h>
 
+#include "app/measuring/stable_hash.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "report/watch/outputs.hpp"
@@ -31,13 +31,6 @@ void check_label(std::string_view text) {
     throw UsageError(fmt::format("gputally sets the label '{}' itself", name),
                      "Choose another name.");
   }
-}
-
-/// FNV-1a, which unlike `std::hash` is the same in every build.
-std::uint32_t hash_of(std::string_view text) {
-  std::uint32_t hash = 2'166'136'261;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 16'777'619U;
-  return hash;
 }
 
 }  // namespace
@@ -68,7 +61,7 @@ Labels grouping_key(Labels labels, const std::string& node,
   // Under Slurm's cgroups, every task's GPU can have the index 0.
   std::string all;
   for (const DeviceInfo& device : devices) all += device.uuid + device.note + '\n';
-  labels.emplace(kDeviceSet, fmt::format("{:08x}", hash_of(all)));
+  labels.emplace(kDeviceSet, stable_hash(all));
   labels.emplace("instance", node);
   return labels;
 }

@@ -72,15 +72,14 @@ DeviceFrame StreamedFrames::device_frame(const PowerReading& latest, double now_
   Track& track = track_of(latest);
   if (!latest.power_w) track.power_w = {};
   track.extend(now_s);
-  DeviceFrame now{
-      .info = latest.device,
-      .label = meter::label_of(latest.device),
-      .kind = name_of(latest.device.kind),
-      .basis = name_of(latest.device.is_simulated ? Basis::kModelled : Basis::kMeasured),
-      .history_w = std::move(track.before.history_w),
-      .observed_j = track.observed_j,
-      .unobserved_s = track.unobserved_s,
-      .is_counting = track.unobserved_s == track.before.unobserved_s};
+  DeviceFrame now{.info = latest.device,
+                  .label = meter::label_of(latest.device),
+                  .kind = name_of(latest.device.kind),
+                  .basis = name_of(device::basis_of(latest.device)),
+                  .history_w = std::move(track.before.history_w),
+                  .observed_j = track.observed_j,
+                  .unobserved_s = track.unobserved_s,
+                  .is_counting = track.unobserved_s == track.before.unobserved_s};
   const Maybe<> step_j = now.is_counting ? now.observed_j - track.before.observed_j : Maybe<>{};
   const Maybe<> power_w = (step_j / (now_s - last_frame_s_)).or_else(track.power_w);
   now.readings[index_of(Metric::kPower)] = power_w;

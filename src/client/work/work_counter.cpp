@@ -150,7 +150,7 @@ class WorkCounter::Poller {
     work::Page page;
     bool is_refused = false;
     try {
-      const HttpReply reply = http_get(request_);
+      const HttpReply reply = http_send(request_);
       is_refused = reply.outcome == Outcome::kUnreachable;
       page.fault = fault_of(request_, reply);
       if (page.fault.empty()) page = work::read_page(reply.body, selector);

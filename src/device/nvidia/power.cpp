@@ -43,10 +43,6 @@ PowerSource average_field(unsigned scope) {
   return {.field = NVML_FI_DEV_POWER_AVERAGE, .scope = scope, .is_averaged = true};
 }
 
-bool is_refusal(Fault fault) {
-  return fault == Fault::kUnsupported || fault == Fault::kNoPermission;
-}
-
 }  // namespace
 
 Reading read_field(const Nvml& nvml, nvmlDevice_t gpu, unsigned field, unsigned scope) {

@@ -1,7 +1,6 @@
 #include "meter/rates/rate_source.hpp"
 
 #include <filesystem>
-#include <limits>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,8 +13,6 @@
 
 namespace gputally::meter {
 namespace {
-
-constexpr double kForEver = std::numeric_limits<double>::infinity();
 
 RateSource constant(double per_kwh) {
   return {.name = fmt::format("constant {}", per_kwh),

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include <fmt/format.h>
 
 namespace gputally::meter {
 namespace {
-
-constexpr double kForEver = std::numeric_limits<double>::infinity();
 
 double length_s(const RateStep& step) { return step.end_unix_s - step.begin_unix_s; }
 

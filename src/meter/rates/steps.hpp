@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,8 @@
 
 /// Arithmetic on steps that are in order and do not overlap.
 namespace gputally::meter {
+
+inline constexpr double kForEver = std::numeric_limits<double>::infinity();
 
 using Steps = std::vector<RateStep>;
 

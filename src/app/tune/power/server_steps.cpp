@@ -69,7 +69,7 @@ class ServerSteps final : public StepSource {
  private:
   /// One that never tells gets the benefit of the doubt, and a warning.
   bool has_queue() {
-    const HttpReply reply = http_get(page_);
+    const HttpReply reply = http_send(page_);
     if (reply.outcome != HttpReply::Outcome::kAnswered || reply.status != 200) return false;
     const Maybe<> waiting = work::waiting_requests(reply.body);
     tells_queue_ = tells_queue_ || waiting;
