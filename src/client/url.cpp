@@ -49,6 +49,17 @@ std::optional<Url> parse_url(std::string_view text) {
   return url;
 }
 
+std::string_view host_of(std::string_view origin) {
+  const std::string_view host = origin.substr(origin.find("//") + 2);
+  return host.ends_with(']') ? host : host.substr(0, host.rfind(':'));
+}
+
+bool is_loopback_host(std::string_view host) {
+  if (host.starts_with("127.")) return host.find_first_not_of("0123456789.") == kNowhere;
+  return host == "localhost" || host == "localhost.localdomain" || host == "[::1]" ||
+         host == "0.0.0.0";
+}
+
 std::string percent_encoded(std::string_view text) {
   std::string encoded;
   for (const char c : text) {

@@ -18,6 +18,14 @@ TEST(DaemonAddress, IsASocketOrAHostWithADefaultPort) {
     EXPECT_THROW(daemon_at(bad), Error) << bad;
 }
 
+TEST(Url, ANameThatOnlyBeginsLikeLoopbackIsAnotherMachine) {
+  for (const char* own :
+       {"http://localhost", "http://127.0.0.2:80", "https://[::1]", "http://[::1]:1"})
+    EXPECT_TRUE(is_loopback_host(host_of(own))) << own;
+  for (const char* other : {"http://localhost.example", "http://127.example:80", "http://[::10]"})
+    EXPECT_FALSE(is_loopback_host(host_of(other))) << other;
+}
+
 TEST(DaemonAddress, IsFoundByOurVariablesAndThenByZeuss) {
   const std::vector<const char*> names{"ZEUSD_HOST_PORT", "ZEUSD_SOCK_PATH", "GPUTALLYD_ADDRESS",
                                        "GPUTALLYD_SOCKET"};

@@ -85,11 +85,8 @@ class RelayedDevice final : public Device {
 /// Another machine's CPU 0 would pass for this one's.
 bool is_on_this_machine(const DaemonAddress& daemon) {
   if (!daemon.socket_path.empty()) return true;
-  std::string_view host = std::string_view(daemon.origin).substr(daemon.origin.find("//") + 2);
-  host = host.substr(0, host.rfind(':'));
-  if (host == "[::1]" || host.starts_with("127.")) return true;
-  const std::string_view name = take_until(host, '.');
-  return name == "localhost" || equals_ignoring_case(name, host_name());
+  std::string_view host = host_of(daemon.origin);
+  return is_loopback_host(host) || equals_ignoring_case(take_until(host, '.'), host_name());
 }
 
 /// Asks only when there is a need. Throws `Error` if the daemon is of no help.

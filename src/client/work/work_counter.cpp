@@ -39,14 +39,6 @@ double checked_s(double seconds, std::string_view what) {
                    fmt::format("Give {} to {} s.", kLeastPause.count(), kHour));
 }
 
-bool is_loopback(const Url& url) {
-  std::string_view host = url.origin;
-  host.remove_prefix(host.find("//") + 2);
-  if (host.starts_with("[::1]")) return true;
-  host = take_until(host, ':');
-  return host == "localhost" || host == "0.0.0.0" || host.starts_with("127.");
-}
-
 /// Empty for a reply that holds a page.
 std::string fault_of(const HttpRequest& request, const HttpReply& reply) {
   switch (reply.outcome) {
@@ -74,7 +66,7 @@ class WorkCounter::Poller {
         interval_(checked_s(options.interval_s, "interval")),
         tally_({.begin_s = unix_now_s(),
                 .longest_step_s = (2 * options.interval_s) + options.timeout_s,
-                .is_local = is_loopback(request_.url)}),
+                .is_local = is_loopback_host(host_of(request_.url.origin))}),
         thread_(quiet_thread([this] { run(); })) {}
   Poller(const Poller&) = delete;
   Poller& operator=(const Poller&) = delete;
