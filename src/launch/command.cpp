@@ -17,6 +17,7 @@
 #include "base/leftovers.hpp"
 #include "base/system.hpp"
 #include "launch/descriptor.hpp"
+#include "launch/null_ended.hpp"
 #include "launch/signals.hpp"
 
 namespace gputally::launch {
@@ -46,14 +47,6 @@ void stop_command(pid_t child) {
 std::string fault_of_status(int status) {
   if (WIFSIGNALED(status)) return fmt::format("was killed by signal {}", WTERMSIG(status));
   return status == 0 ? "" : fmt::format("exited with {}", WEXITSTATUS(status));
-}
-
-std::vector<char*> null_ended(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 }  // namespace

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "launch/null_ended.hpp"
+
 namespace gputally::launch {
 namespace {
 
@@ -22,10 +24,7 @@ bool asks_to_stop(int signal) {
 
 /// Returns `errno`.
 int execute(std::vector<std::string> command) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
+  const std::vector<char*> words = null_ended(command);
   execvp(words.front(), words.data());
   return errno;
 }

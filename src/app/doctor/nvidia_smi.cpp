@@ -5,14 +5,14 @@
 #include <charconv>
 #include <csignal>
 #include <system_error>
-#include <utility>
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/leftovers.hpp"
 #include "base/text.hpp"
+#include "launch/command.hpp"
 
 namespace gputally::doctor {
 namespace {
@@ -26,51 +26,35 @@ constexpr std::size_t kMostBytes = 65'536;
 }  // namespace
 
 NvidiaSmi::NvidiaSmi(const std::string& path, const std::string& uuid) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-    output_ = std::generic_category().message(errno);
-    return;
+  std::array ends{-1, -1};
+  int error = pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0 ? 0 : errno;
+  pipe_ = launch::Descriptor(ends[0]);
+  if (const launch::Descriptor childs_end(ends[1]); error == 0) {
+    error = launch::spawn({path, kQuery, "--format=csv,noheader,nounits", "--id=" + uuid}, -1,
+                          childs_end.number(), launch::Shield::kNone, child_);
   }
-  pipe_ = ends[0];
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  // It would otherwise inherit this thread's mask, which blocks even Ctrl-C.
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-  std::array<std::string, 4> words{path, kQuery, "--format=csv,noheader,nounits", "--id=" + uuid};
-  std::array<char*, words.size() + 1> argv{};
-  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-  if (const int error =
-          posix_spawn(&child_, argv[0], &actions, &attributes, argv.data(), environ)) {
+  if (error == 0) {
+    note_leftover_group(child_);
+  } else {
     child_ = 0;
     output_ = std::generic_category().message(error);
   }
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
 }
 
 NvidiaSmi::~NvidiaSmi() {
-  if (pipe_ >= 0) close(pipe_);
+  if (child_ == 0) return;
   // One that is stuck in the driver outlives even this signal, so there is no waiting for it.
-  if (child_ != 0 && waitpid(child_, nullptr, WNOHANG) == 0) kill(child_, SIGKILL);
+  if (waitpid(child_, nullptr, WNOHANG) == 0) kill(-child_, SIGKILL);
+  forget_leftover_group(child_);
 }
 
 bool NvidiaSmi::is_done() {
-  while (pipe_ >= 0) {
+  while (pipe_) {
     std::array<char, 4096> buffer{};
-    const ssize_t size = read(pipe_, buffer.data(), buffer.size());
+    const ssize_t size = read(pipe_.number(), buffer.data(), buffer.size());
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return false;
     if (size > 0) output_.append(buffer.data(), size);
-    if (size <= 0 || output_.size() > kMostBytes) close(std::exchange(pipe_, -1));
+    if (size <= 0 || output_.size() > kMostBytes) pipe_ = {};
   }
   return true;
 }

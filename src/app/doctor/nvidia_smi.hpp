@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include "launch/descriptor.hpp"
 #include "model/metrics.hpp"
 
 namespace gputally::doctor {
@@ -25,7 +26,7 @@ class NvidiaSmi {
 
  private:
   pid_t child_ = 0;
-  int pipe_ = -1;
+  launch::Descriptor pipe_;
   std::string output_;
 };
 
