@@ -10,6 +10,7 @@
 #include "base/time.hpp"
 #include "device/system_root.hpp"
 #include "launch/command.hpp"
+#include "launch/time_left.hpp"
 
 namespace gputally::record {
 namespace {
