@@ -11,15 +11,17 @@ from gputally._core import DeviceInfo
 T = TypeVar("T")
 
 
+def process_group() -> Any:
+    """`torch.distributed` if it has a default group, and otherwise None. It imports nothing."""
+    module = sys.modules.get("torch.distributed")
+    return module if module and module.is_available() and module.is_initialized() else None
+
+
 class Ranks:
     """Those of the default process group; or this process alone, if there is none."""
 
     def __init__(self, distributed: bool) -> None:
-        module: Any = sys.modules.get("torch.distributed")
-        is_one_of_many = (
-            distributed and module and module.is_available() and module.is_initialized()
-        )
-        self._torch: Any = module if is_one_of_many else None
+        self._torch: Any = process_group() if distributed else None
         self.rank: int = self._torch.get_rank() if self._torch else 0
         self.size: int = self._torch.get_world_size() if self._torch else 1
         self.is_first = self.rank == 0

@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import math
 import os
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Any
 
 from gputally import Error, MeterWarning
 from gputally._errors import warn
+from gputally._ranks import process_group
 
 # As in src/launch/rank.cpp.
 _RANK_VARIABLES = (
@@ -132,9 +132,8 @@ class StepProfiler:
 
 
 def _own_rank() -> int:
-    distributed: Any = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return int(distributed.get_rank())
+    if group := process_group():
+        return int(group.get_rank())
     return int(next(filter(None, map(os.environ.get, _RANK_VARIABLES)), 0))
 
 

@@ -7,6 +7,7 @@ import sys
 from typing import Any, Literal, TypeVar
 
 from gputally._frameworks import _started_jax_backends, wait_for_gpus
+from gputally._ranks import process_group
 
 _Value = TypeVar("_Value")
 _Number = TypeVar("_Number", int, float)
@@ -47,24 +48,24 @@ def all_reduce(object: list[_Number], operation: Literal["sum", "max"]) -> list[
 
 
 def is_distributed() -> bool:
-    return _process_group() is not None or get_world_size() > 1
+    return process_group() is not None or get_world_size() > 1
 
 
 def get_rank() -> int:
-    if group := _process_group():
+    if group := process_group():
         return int(group.get_rank())
     return int(sys.modules["jax"].process_index()) if _started_jax_backends() else 0
 
 
 def get_world_size() -> int:
-    if group := _process_group():
+    if group := process_group():
         return int(group.get_world_size())
     return int(sys.modules["jax"].process_count()) if _started_jax_backends() else 1
 
 
 def _all_gather(value: _Value) -> list[_Value]:
     values = [value] * get_world_size()
-    if group := _process_group():
+    if group := process_group():
         group.all_gather_object(values, value)
     elif len(values) > 1:
         raise NotImplementedError("Ranks can be combined with torch.distributed only.")
@@ -73,11 +74,6 @@ def _all_gather(value: _Value) -> list[_Value]:
 
 def _nan_last(value: float) -> tuple[bool, float]:
     return value != value, value
-
-
-def _process_group() -> Any:
-    module = sys.modules.get("torch.distributed")
-    return module if module and module.is_available() and module.is_initialized() else None
 
 
 def _imported(name: str, is_needed: bool) -> Any:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import http.client
-import json
 import logging
 import os
-import urllib.error
 import urllib.parse
-import urllib.request
 from typing import Any
 
 from gputally.zeus.callback import Callback
 from gputally.zeus.device import get_gpus
 from gputally.zeus.monitor import ZeusMonitor
+from gputally.zeus.optimizer._server import ask_server
 from gputally.zeus.optimizer.batch_size import common
 from gputally.zeus.optimizer.batch_size.common import CreatedJob, JobSpec, JobSpecFromClient
 from gputally.zeus.optimizer.batch_size.exceptions import (
@@ -121,19 +118,4 @@ class BatchSizeOptimizer(Callback):
             self._call("PATCH", common.REPORT_END_URL, self._trial())
 
     def _call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
-        request = urllib.request.Request(
-            self.server_url.rstrip("/") + path,
-            None if body is None else json.dumps(body).encode(),
-            {"Content-Type": "application/json"},
-            method=method,
-        )
-        if token := os.environ.get("GPUTALLYD_TOKEN") or os.environ.get("ZEUSD_TOKEN"):
-            request.add_unredirected_header("Authorization", f"Bearer {token}")
-        try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_S) as reply:
-                return json.load(reply)
-        except urllib.error.HTTPError as error:
-            text = error.read(2000).decode(errors="replace")
-            raise ZeusBSORuntimError(f"The server answered {error.code}: {text}") from None
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise ZeusBSORuntimError(f"No answer from {self.server_url}: {error}") from error
+        return ask_server(self.server_url, method, path, body, _TIMEOUT_S, ZeusBSORuntimError)

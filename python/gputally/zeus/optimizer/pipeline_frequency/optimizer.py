@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import http.client
-import json
-import os
 import sys
-import urllib.error
-import urllib.request
 from typing import Any, NoReturn
 from urllib.parse import quote
 
 from gputally import _core
+from gputally._ranks import process_group
 from gputally.zeus.callback import Callback
+from gputally.zeus.optimizer._server import ask_server
 from gputally.zeus.optimizer.pipeline_frequency.frequency_controller import FrequencyController
-from gputally.zeus.utils.framework import _process_group, sync_execution
+from gputally.zeus.utils.framework import sync_execution
 
 _REGISTRATION_S = 30
 
@@ -39,7 +36,7 @@ class PipelineFrequencyOptimizer(Callback):
         server_url: str,
         job_metadata: str | None = None,
     ) -> None:
-        if world_size > 1 and not _process_group():
+        if world_size > 1 and not process_group():
             raise RuntimeError("Call `init_process_group` before `PipelineFrequencyOptimizer`.")
         self.server_url = server_url
         self.rank, self.dp_rank, self.pp_rank, self.tp_rank = rank, dp_rank, pp_rank, tp_rank
@@ -96,7 +93,7 @@ class PipelineFrequencyOptimizer(Callback):
                 outcome = [self._ask("/register_job", job)]
             except RuntimeError as error:
                 outcome = [error]
-        if group := _process_group():
+        if group := process_group():
             group.broadcast_object_list(outcome, src=0)
         if isinstance(outcome[0], RuntimeError):
             raise outcome[0]
@@ -105,24 +102,9 @@ class PipelineFrequencyOptimizer(Callback):
         return outcome[0]
 
     def _ask(self, path: str, body: object = None) -> Any:
-        request = urllib.request.Request(self.server_url.rstrip("/") + path)
-        if body is not None:
-            request.data = json.dumps(body).encode()
-            request.add_header("Content-Type", "application/json")
-        if token := os.environ.get("GPUTALLYD_TOKEN") or os.environ.get("ZEUSD_TOKEN"):
-            request.add_unredirected_header("Authorization", f"Bearer {token.strip()}")
         # A schedule comes only once every rank has registered, and a profile has been planned.
-        timeout_s = None if body is None else _REGISTRATION_S
-        try:
-            with urllib.request.urlopen(request, timeout=timeout_s) as reply:
-                return json.load(reply)
-        except urllib.error.HTTPError as refusal:
-            text = refusal.read(2000).decode(errors="replace")
-            raise RuntimeError(f"The server returned status code {refusal.code}: {text}") from None
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise RuntimeError(
-                f"The server gave no answer ({error}). Is `gputally serve` running at server_url?"
-            ) from None
+        method, timeout_s = ("GET", None) if body is None else ("POST", _REGISTRATION_S)
+        return ask_server(self.server_url, method, path, body, timeout_s, RuntimeError)
 
     def _schedule_in(self, answer: Any) -> list[tuple[str, int]]:
         try:
