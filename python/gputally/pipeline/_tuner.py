@@ -12,6 +12,7 @@ from typing import Any
 
 from gputally import _core
 from gputally._frameworks import wait_for_gpus
+from gputally._ranks import process_group
 
 _Path = str | os.PathLike[str]
 
@@ -159,8 +160,7 @@ def _wait_for_computation(gpu: int) -> None:
 
 
 def _gather_through_torch(mine: bytes) -> list[bytes]:
-    distributed = sys.modules.get("torch.distributed")
-    if not (distributed and distributed.is_available() and distributed.is_initialized()):
+    if not (distributed := process_group()):
         return [mine]
     everyones = [mine] * int(distributed.get_world_size())
     distributed.all_gather_object(everyones, mine)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "base/within.hpp"
 #include "client/daemon/subscription.hpp"
 
 namespace gputally {
@@ -17,16 +18,11 @@ namespace {
 constexpr std::size_t kMostEndpoints = 1024;
 
 void check_streams(const std::vector<PowerEndpoint>& endpoints, const PowerStreamOptions& options) {
-  const auto check = [](const char* name, double value, double least, double most) {
-    if (value >= least && value <= most) return;
-    throw Error(fmt::format("{} cannot be {}", name, value),
-                fmt::format("Give a number from {} to {}.", least, most));
-  };
-  check("the number of endpoints", static_cast<double>(endpoints.size()), 0, kMostEndpoints);
-  check("reconnect_s", options.reconnect_s, 0.01, 3600);
-  check("stale_s", options.stale_s, 0.1, 3600);
-  check("merge_s", options.merge_s, 0, 60);
-  check("capacity", static_cast<double>(options.capacity), 1, 1e8);
+  check_within("the number of endpoints", static_cast<double>(endpoints.size()), 0, kMostEndpoints);
+  check_within("reconnect_s", options.reconnect_s, 0.01, 3600);
+  check_within("stale_s", options.stale_s, 0.1, 3600);
+  check_within("merge_s", options.merge_s, 0, 60);
+  check_within("capacity", static_cast<double>(options.capacity), 1, 1e8);
   std::set<std::string> seen;
   for (const PowerEndpoint& endpoint : endpoints) {
     if (seen.insert(daemon_at(endpoint.address).shown()).second) continue;
