@@ -24,6 +24,7 @@
 #include "base/text.hpp"
 #include "control/gpu/journal_files.hpp"
 #include "control/gpu/restorer.hpp"
+#include "launch/null_ended.hpp"
 #include "launch/signals.hpp"
 
 namespace gputally::control {
@@ -92,14 +93,6 @@ std::vector<std::string> guard_environment(const std::filesystem::path& owner_fi
   return variables;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 struct Launch {
   const char* program;
   std::vector<char*> arguments;
@@ -119,8 +112,8 @@ int launch_and_leave(void* described) {
 /// job's own `wait` sees neither. It inherits a mask that blocks every signal.
 void spawn_orphan(Command command, std::vector<std::string> environment, int output) {
   Launch launch{.program = command.program.c_str(),
-                .arguments = pointers_to(command.arguments),
-                .environment = pointers_to(environment)};
+                .arguments = launch::null_ended(command.arguments),
+                .environment = launch::null_ended(environment)};
   std::vector<std::byte> stack(kLauncherStackBytes);
   posix_spawn_file_actions_init(&launch.streams);
   posix_spawn_file_actions_adddup2(&launch.streams, output, STDOUT_FILENO);
