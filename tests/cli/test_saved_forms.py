@@ -83,6 +83,7 @@ FORMS = {
     "sorted, header last": "".join(sorted(LINES)),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip, appended to": b"".join(gzip.compress(line.encode()) for line in LINES),
+    "gzip, with zeros between": b"".join(gzip.compress(line.encode()) + bytes(9) for line in LINES),
     "zstd": zstd(CLEAN.encode("utf-16")),
     "Unix seconds": piped(rows(lambda time: str(unix_time(time)))),
     "Unix milliseconds": piped(rows(lambda time: str(1000 * unix_time(time)))),

@@ -1,5 +1,6 @@
 #include "formats/io/decompress.hpp"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -82,8 +83,12 @@ class Gzip : public ByteSource {
     stream_.avail_out = room;
     while (stream_.avail_out == room) {
       const std::string_view packed = input_.peek(kPieceBytes);
-      // Files that were appended to hold several members; tapes pad with zeros after them.
-      if (is_between_members_ && (packed.empty() || packed.front() == '\0')) return 0;
+      // Files that were appended to hold several members, and tapes and crashes leave zeros.
+      if (is_between_members_ && packed.empty()) return 0;
+      if (is_between_members_ && packed.front() == '\0') {
+        input_.skip(std::min(packed.find_first_not_of('\0'), packed.size()));
+        continue;
+      }
       stream_.next_in = reinterpret_cast<const std::uint8_t*>(packed.data());
       stream_.avail_in = static_cast<std::uint32_t>(packed.size());
       const int status = zng_inflate(&stream_, Z_NO_FLUSH);
@@ -155,7 +160,7 @@ constexpr std::array<BinaryFormat, 7> kUnreadFormats{{
      .name = "a zip archive or a spreadsheet",
      .remedy = "Unzip it, or save the sheet as CSV."},
     {.magic = "\xd0\xcf\x11\xe0", .name = "an old Excel file", .remedy = "Save the sheet as CSV."},
-    {.magic = "BZh9",
+    {.magic = "BZh",
      .name = "compressed with bzip2",
      .remedy = "Pipe it in: bzcat FILE | gputally report -"},
     {.magic = "\3757zXZ",
