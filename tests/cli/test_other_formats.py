@@ -258,3 +258,19 @@ def test_dates_and_relative_times_do_not_add_up(gputally, save):
     assert "--against" in gputally.error("report", relative, save(export(row())))
     assert gputally.report(relative, "--since", "30min")["jobs"]["gpu_hours"] == 0.5
     assert "no dates" in gputally.error("report", relative, "--since", "2025-03-01", status=2)
+
+
+ODD_STATES = {
+    "sacct-json": json.dumps({"jobs": [slurm_job(25.11, 1, "Broke", TEN, TEN + 3600, 2)]}),
+    "supercloud": "id_job,state,time_start,time_end,tres_alloc\n1,Broke,100,3700,1002=2\n",
+    "alibaba-pai-tasks": "job_name,status,start_time,end_time,plan_gpu\nj,Broke,100,3700,200\n",
+}
+
+
+@pytest.mark.parametrize("form", ODD_STATES)
+def test_own_words_for_states_hold_in_every_format(gputally, save, form):
+    path = save(ODD_STATES[form])
+    assert "unknown-states" in notices(gputally.report(path))
+    report = gputally.report(path, "--settings", save('[states]\nbroke = "failed"'))
+    assert (report["inputs"][0]["format"], states(report)) == (form, {"FAILED": 1})
+    assert "unknown-states" not in notices(report)

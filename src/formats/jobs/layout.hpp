@@ -65,7 +65,7 @@ struct Layout {
   [[nodiscard]] bool is_plain() const { return format == "table"; }
 };
 
-/// The layout of a known source, or else that of a plain table.
+/// The layout of a known source, or else that of a plain table. `options` must outlive it.
 Layout find_layout(const TableSample& sample, const ReadOptions& options);
 
 }  // namespace gputally

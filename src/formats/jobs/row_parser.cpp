@@ -3,6 +3,7 @@
 #include <new>
 
 #include "base/text.hpp"
+#include "formats/jobs/own_states.hpp"
 #include "formats/jobs/reported/jobstats.hpp"
 
 namespace gputally {
@@ -214,9 +215,7 @@ void RowParser::read_times_of_day(JobDraft& draft) {
 State RowParser::read_state() {
   const std::string_view cell = cells_.raw(kState);
   if (cell.empty()) return State::kUnknown;
-  if (const auto& own = spec_.options.states; !own.empty()) {
-    if (const auto found = own.find(folded(cell)); found != own.end()) return found->second;
-  }
+  if (const auto own = own_state(cell, spec_.options)) return *own;
   // Each `CANCELLED by UID` would take an entry of its own.
   if (cell.starts_with("CANCELLED")) return State::kCancelled;
   const std::optional<State>& state = states_.get(cell, parse_state);

@@ -8,6 +8,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "formats/jobs/own_states.hpp"
 #include "formats/json/records.hpp"
 #include "formats/table/conventions.hpp"
 
@@ -24,8 +25,8 @@ struct Worker {
 ParseJobs parser_for(const JsonFormat& format, const ReadOptions& options) {
   const TimeConventions conventions{.zone = options.zone.value_or(TimeZone{}),
                                     .date_order = options.date_order};
-  const auto worker =
-      std::make_shared<Worker>(JsonParser(), JsonScratch{.times = TimeReader(conventions)});
+  const auto worker = std::make_shared<Worker>(
+      JsonParser(), JsonScratch{.options = &options, .times = TimeReader(conventions)});
   return [&format, worker](const Chunk& chunk, JobBatch& batch) {
     worker->scratch.batch = &batch;
     for (const Chunk::Record& record : chunk.records) {
@@ -57,6 +58,7 @@ Moment JsonScratch::optional_time(JsonValue value) {
 }
 
 State JsonScratch::state(std::string_view word) const {
+  if (const auto own = own_state(word, *options)) return *own;
   const auto known = parse_state(word);
   if (!known && !word.empty()) batch->note(Oddity::kUnknownState, word);
   return known.value_or(State::kUnknown);

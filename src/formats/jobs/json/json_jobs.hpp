@@ -13,6 +13,7 @@ namespace gputally {
 
 /// What the readers of JSON records work with. There is one for each thread.
 struct JsonScratch {
+  const ReadOptions* options = nullptr;
   JobBatch* batch = nullptr;
   TimeReader times;
   Resources allocation;

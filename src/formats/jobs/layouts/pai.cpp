@@ -2,19 +2,22 @@
 #include "formats/cells/number.hpp"
 #include "formats/io/input.hpp"
 #include "formats/jobs/layouts/layouts.hpp"
+#include "formats/jobs/own_states.hpp"
 
 namespace gputally {
 namespace {
 
-std::optional<State> decode_status(std::string_view status) {
+std::optional<State> decode_status(std::string_view status, const ReadOptions& options) {
+  if (const auto own = own_state(status, options)) return own;
   if (equals_ignoring_case(status, "Terminated")) return State::kCompleted;
   return equals_ignoring_case(status, "Interrupted") ? State::kCancelled : parse_state(status);
 }
 
 /// The trace does not say when unfinished work stopped, so counting it up to the end would be a
 /// guess.
-void set_status(std::string_view status, JobDraft& draft, JobBatch& batch) {
-  const auto state = decode_status(status);
+void set_status(std::string_view status, const ReadOptions& options, JobDraft& draft,
+                JobBatch& batch) {
+  const auto state = decode_status(status, options);
   if (!state && !means_nothing(status)) batch.note(Oddity::kUnknownState, status);
   draft.state = state.value_or(State::kUnknown);
   if (draft.state == State::kRunning && !draft.end.s) draft.state = State::kUnknown;
@@ -23,13 +26,14 @@ void set_status(std::string_view status, JobDraft& draft, JobBatch& batch) {
 
 class TaskDecoder {
  public:
-  TaskDecoder(const TableSample& sample, bool as_published)
-      : status_(sample.find("status")),
+  TaskDecoder(const TableSample& sample, const ReadOptions& options)
+      : options_(&options),
+        status_(sample.find("status")),
         task_(sample.find("task_name")),
-        instances_(as_published ? std::nullopt : sample.find("inst_num")) {}
+        instances_(options.as_published ? std::nullopt : sample.find("inst_num")) {}
 
   void operator()(const Row& row, JobDraft& draft, JobBatch& batch) {
-    if (status_) set_status(row[*status_], draft, batch);
+    if (status_) set_status(row[*status_], *options_, draft, batch);
     Maybe<> instances = 1.0;
     if (instances_) {
       const auto count = parse_number(row[*instances_], DecimalMark::kPoint);
@@ -44,13 +48,15 @@ class TaskDecoder {
   }
 
  private:
+  const ReadOptions* options_;
   std::optional<std::size_t> status_;
   std::optional<std::size_t> task_;
   std::optional<std::size_t> instances_;
   std::string id_;
 };
 
-Layout task_layout(const TableSample& sample, bool as_published) {
+Layout task_layout(const TableSample& sample, const ReadOptions& options) {
+  const bool as_published = options.as_published;
   return {.format = std::string(kPaiTasksFormat),
           .bindings = {{.column = "job_name", .field = Field::kId},
                        {.column = "plan_gpu", .field = Field::kGpus}},
@@ -59,7 +65,7 @@ Layout task_layout(const TableSample& sample, bool as_published) {
                           {.column = "inst_num",
                            .meaning = as_published ? "nothing, as published" : "instances"},
                           {.column = "group"}},
-          .amend = TaskDecoder(sample, as_published),
+          .amend = TaskDecoder(sample, options),
           .is_zero_unset = true,
           .notices = {
               {.id = "pai-tasks",
@@ -69,20 +75,21 @@ Layout task_layout(const TableSample& sample, bool as_published) {
                            : "Each PAI task is an attempt with inst_num × plan_gpu / 100 GPUs."}}};
 }
 
-Layout job_layout(std::size_t status) {
+Layout job_layout(std::size_t status, const ReadOptions& options) {
   return {.format = std::string(kPaiJobsFormat),
           .bindings = {{.column = "job_name", .field = Field::kId},
                        {.column = "start_time", .field = Field::kSubmit}},
           .own_columns = {{.column = "status", .meaning = "state"}},
-          .amend = [status](const Row& row, JobDraft& draft,
-                            JobBatch& batch) { set_status(row[status], draft, batch); },
+          .amend = [status, &options](
+                       const Row& row, JobDraft& draft,
+                       JobBatch& batch) { set_status(row[status], options, draft, batch); },
           .is_zero_unset = true};
 }
 
 }  // namespace
 
 std::optional<Layout> pai_layout(const TableSample& sample, const ReadOptions& options) {
-  if (sample.has({"plan_gpu"})) return task_layout(sample, options.as_published);
+  if (sample.has({"plan_gpu"})) return task_layout(sample, options);
   if (sample.has({"worker_name"}) || sample.has({"inst_id", "gpu_type_spec"})) {
     throw WrongKindOfInput(
         "this is one of PAI's tables about instances, sensors or tags, which hold no jobs",
@@ -90,7 +97,7 @@ std::optional<Layout> pai_layout(const TableSample& sample, const ReadOptions& o
   }
   const auto status = sample.find("status");
   return status && sample.has({"job_name", "inst_id", "start_time"})
-             ? std::optional(job_layout(*status))
+             ? std::optional(job_layout(*status, options))
              : std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "formats/cells/number.hpp"
 #include "formats/jobs/layouts/layouts.hpp"
+#include "formats/jobs/own_states.hpp"
 #include "formats/jobs/tres.hpp"
 
 namespace gputally {
@@ -45,8 +46,8 @@ GpuCount decode_tres(std::string_view list, bool is_supercloud, Resources& resou
     if (is_supercloud) {
       resources.add(id == "1001" ? "gres/gpu:tesla" : "gres/gpu:volta",
                     static_cast<double>(*count));
-    } else if (!resources
-                    .names_gpus()) {  // Elsewhere the two may be the same GPUs, untyped and typed.
+    } else if (!resources.names_gpus()) {
+      // Elsewhere the two may be the same GPUs, untyped and typed.
       resources.add("gres/gpu", static_cast<double>(*count));
     }
   }
@@ -55,16 +56,19 @@ GpuCount decode_tres(std::string_view list, bool is_supercloud, Resources& resou
 
 class Decoder {
  public:
-  explicit Decoder(const TableSample& sample)
-      : state_(sample.find("state")),
+  Decoder(const TableSample& sample, const ReadOptions& options)
+      : options_(&options),
+        state_(sample.find("state")),
         allocated_(sample.find("tres_alloc")),
         requested_(sample.find("tres_req")),
         job_type_(sample.find("job_type")) {}
 
   void operator()(const Row& row, JobDraft& draft, JobBatch& batch) {
     const auto cell = [&](std::optional<std::size_t> column) { return column ? row[*column] : ""; };
-    if (const auto code = parse_number(cell(state_), DecimalMark::kPoint);
-        code.status != CellStatus::kBlank) {
+    if (const auto own = own_state(cell(state_), *options_)) {
+      draft.state = *own;
+    } else if (const auto code = parse_number(cell(state_), DecimalMark::kPoint);
+               code.status != CellStatus::kBlank) {
       const auto state =
           code ? decode_state(static_cast<std::int64_t>(std::clamp(code.value, -1.0, 1e9)))
                : parse_state(cell(state_));
@@ -86,6 +90,7 @@ class Decoder {
   }
 
  private:
+  const ReadOptions* options_;
   std::optional<std::size_t> state_;
   std::optional<std::size_t> allocated_;
   std::optional<std::size_t> requested_;
@@ -97,7 +102,7 @@ class Decoder {
 
 }  // namespace
 
-std::optional<Layout> supercloud_layout(const TableSample& sample, const ReadOptions& /*options*/) {
+std::optional<Layout> supercloud_layout(const TableSample& sample, const ReadOptions& options) {
   if (!sample.has({"id_job", "time_start", "tres_alloc"})) return std::nullopt;
   Layout layout{
       .format = "supercloud",
@@ -108,7 +113,7 @@ std::optional<Layout> supercloud_layout(const TableSample& sample, const ReadOpt
                       {.column = "job_type", .meaning = "how it was started"},
                       {.column = "gres_req"},
                       {.column = "gres_alloc"}},
-      .amend = Decoder(sample),
+      .amend = Decoder(sample, options),
       .is_zero_unset = true,
       .counts_by_tres = true};
   if (!sample.has({"job_type"})) {
