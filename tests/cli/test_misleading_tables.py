@@ -95,6 +95,12 @@ TABLES = {
         201,
     ),
     "listed GPUs": (f'id,gpu_ids,start,end\n1,"0,1",{HOUR}\n2,3,{HOUR}\n3,4-7,{HOUR}', 3, 7),
+    "lists that tell no count": (
+        f"id,gpu_ids,start,end\n1,0-1,{HOUR}\n2,ALL,{HOUR}\n3,Unknown,{HOUR}\n4,1-0,{HOUR}",
+        4,
+        2,
+        "gpu-hours-lower-bound",
+    ),
     "a model in gpu": (f"id,gpu,start,end\n1,4090,{HOUR}", 1, None, "no-gpu-column"),
     "dates apart": (
         "id,gpus,start_date,start_time,end_date,end_time\n1,2,2025-03-01,23:00,2025-03-03,01:00",

@@ -47,13 +47,14 @@ bool is_likelier_list_than_number(std::string_view cell) {
 }
 
 Maybe<> count_listed_gpus(std::string_view list) {
-  if (list == "all") return {};
+  if (equals_ignoring_case(list, "all") || equals_ignoring_case(list, "unknown")) return {};
   const std::string items = with_commas_for(" ;[]", means_nothing(list) ? "" : list);
   double gpus = 0;
   for (std::string_view item : split(items, ',')) {
-    if (item.empty() || item == "-1" || item == "NoDevFiles") continue;
+    if (item.empty() || item == "-1" || item == "NoDevFiles" || item == "void") continue;
     const auto first = parse_digits(take_until(item, '-'));
     const auto last = parse_digits(item);
+    if (first && last && *last < *first) return {};
     gpus += first && last ? static_cast<double>(*last - *first + 1) : 1;
   }
   return gpus;

@@ -22,7 +22,7 @@ bool is_short_list(std::string_view cell);
 /// Whether such a list is no likely number with a decimal comma, as `0,5` is.
 bool is_likelier_list_than_number(std::string_view cell);
 
-/// The GPUs in `0,1`, `[0, 1]` or `0-3,6`; missing for `all`.
+/// The GPUs in `0,1`, `[0, 1]` or `0-3,6`; missing for `all`, `unknown` or a range that falls.
 Maybe<> count_listed_gpus(std::string_view list);
 
 /// The nodes in a host list, or in names parted by spaces, `;` or `+`; missing if it has none.

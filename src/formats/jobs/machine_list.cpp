@@ -86,7 +86,8 @@ std::optional<JobReader> read_gpus_by_date(Input& input, const Header& header,
   const bool is_list = read_all(input, header, [&](const Row& row) {
     const auto day = times.read(row[*date]);
     const auto count = parse_number(row[*total], DecimalMark::kPoint);
-    if (!day || !count || (!pools.empty() && day.value.s <= pools.back().from_s)) return false;
+    if (!day || !count || count.value < 0) return false;
+    if (!pools.empty() && day.value.s <= pools.back().from_s) return false;
     ++reader.listed_rows;
     if (!pools.empty() && pools.back().gpus == count.value) return true;
     // The first count holds for earlier jobs too, and the last for later ones.
