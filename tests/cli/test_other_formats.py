@@ -62,10 +62,12 @@ def test_slurm_json_that_is_cut_short_empty_or_failed(gputally, save):
 
 
 def test_sonar(gputally, save):
+    tres = "gres/gpu:a100=2,gres/gpu=2,mem=8G"
+
     def snapshot(**job):
         job |= {"job_id": 7, "submit_time": "2025-03-15T10:00:00+01:00", "nodes": ["n1"]}
         job |= {"start_time": "2025-03-15T11:00:00+01:00", "time_limit": 4 * 3600 + 2}
-        job |= {"sacct": {"AllocTRES": "gres/gpu:a100=2,gres/gpu=2", "ElapsedRaw": job.pop("run")}}
+        job |= {"sacct": {"AllocTRES": tres, "ElapsedRaw": job.pop("run")}}
         jobs = [job | {"user_name": "ada"}, job | {"job_step": "batch"}]
         return json.dumps({"meta": {}, "data": {"attributes": {"slurm_jobs": jobs}}}) + "\n"
 
@@ -74,6 +76,7 @@ def test_sonar(gputally, save):
     report = gputally.report(lines)
     assert totals(report) == (1, 1, 4, 1)
     assert report["time_limits"]["gpu_time_used_share"] == 0.5
+    assert "8192" in gputally.run("query", "select memory_mib from jobs", lines, "--csv").stdout
 
     times = "Start=2025-03-15T10:00:00Z,End=2025-03-15T12:00:00Z"
     pairs = save(

@@ -69,6 +69,7 @@ void read_job(JsonValue job, std::string_view cluster, JsonScratch& scratch) {
       .requested = read_tres(job["requested_resources"].text(), scratch.request),
       .cpus = scratch.allocation.cpus().or_else(job["requested_cpus"].number()),
       .node_count = scratch.allocation.node_count().or_else(job["requested_node_count"].number()),
+      .memory_mib = scratch.allocation.memory_mib().or_else(scratch.request.memory_mib()),
       .state = scratch.state(job["job_state"].text()),
       .was_allocated = !nodes.empty()};
   set_slurm_id(draft, id);
