@@ -26,6 +26,14 @@ Entry::Reader into_time(Maybe<>& wall_s) {
   return [&](const Entry& entry) { wall_s = entry.wall_s(); };
 }
 
+/// Its neighbours are in percent, and 25 for 0.25 would make every busy GPU stalled.
+Entry::Reader into_share(double& share) {
+  return [&](const Entry& entry) {
+    share = entry.number();
+    if (share > 1) entry.fail("is above 1", "Give a share, such as 0.25 for 25%.");
+  };
+}
+
 void check_nodes(const Entry& entry, std::size_t nodes) {
   if (nodes > kMostNodes) {
     entry.fail(fmt::format("makes more than {}", counted(kMostNodes, "node")),
@@ -141,7 +149,7 @@ void read_thresholds(const Entry& entry, Thresholds& thresholds) {
               {"active_util_pct", into(thresholds.active_util_pct)},
               {"stalled_util_pct", into(thresholds.stalled_util_pct)},
               {"stalled_sm_pct", into(thresholds.stalled_sm_pct)},
-              {"stalled_power_share", into(thresholds.stalled_power_share)},
+              {"stalled_power_share", into_share(thresholds.stalled_power_share)},
               {"idle_tail_minutes", into(thresholds.idle_tail_s, kMinute)},
               {"low_util_pct", into(thresholds.low_util_pct)},
               {"hot_gpu_c", into(thresholds.hot_gpu_c)}});
@@ -203,7 +211,8 @@ struct RateChoice {
   /// A file of rates is looked for beside the settings, since jobs run anywhere.
   void read_source(const Entry& entry, const std::filesystem::path& settings_path) {
     source = entry.is_number() ? fmt::to_string(entry.number()) : entry.text();
-    const bool is_number = source.find_first_not_of("0123456789.,+- ") == std::string::npos;
+    const bool is_number =
+        entry.is_number() || source.find_first_not_of("0123456789.,+- ") == std::string::npos;
     if (!is_number && !contains(source, ":")) source = settings_path.parent_path() / source;
   }
 

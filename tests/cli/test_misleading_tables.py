@@ -235,3 +235,8 @@ def test_cancelled_in_the_queue_of_a_trace(gputally: Any, save: Save, columns: s
     )
     assert gputally.report(path)["jobs"]["never_started"] == 1
     assert gputally.report(path, "--as-published")["jobs"]["never_started"] == 0
+
+
+def test_a_share_in_percent_is_refused(gputally: Any, save: Save) -> None:
+    settings = save("[thresholds]\nstalled_power_share = 25")
+    assert "such as 0.25" in gputally.error("report", save(export(row())), "--settings", settings)
