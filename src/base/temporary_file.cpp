@@ -1,7 +1,6 @@
 #include "base/temporary_file.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -9,12 +8,12 @@
 
 #include "base/error.hpp"
 #include "base/leftovers.hpp"
+#include "base/system.hpp"
 
 namespace gputally {
 
-TemporaryFile::TemporaryFile() {
-  const char* named = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): nothing sets it
-  folder_ = named == nullptr || *named == '\0' ? "/tmp" : named;
+TemporaryFile::TemporaryFile() : folder_(environment_variable("TMPDIR").value_or("")) {
+  if (folder_.empty()) folder_ = "/tmp";
   std::string name = folder_ + "/gputally-XXXXXX";
   descriptor_ = make_leftover_file(name);
   if (descriptor_ < 0) fail();

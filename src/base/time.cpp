@@ -52,8 +52,7 @@ std::string spelling_of(std::string_view name) {
 std::string date_and_minute(double wall_s, char separator) {
   const Date date = date_of(wall_s);
   const auto minute = static_cast<int>((wall_s - wall_s_of(date)) / kMinute);
-  return fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}", date.year, date.month, date.day, separator,
-                     minute / 60, minute % 60);
+  return fmt::format("{}{}{:02}:{:02}", iso_date(date), separator, minute / 60, minute % 60);
 }
 
 }  // namespace
@@ -74,6 +73,10 @@ Date date_of(double wall_s) {
   return {.year = static_cast<int>(date.year()),
           .month = static_cast<int>(static_cast<unsigned>(date.month())),
           .day = static_cast<int>(static_cast<unsigned>(date.day()))};
+}
+
+std::string iso_date(Date date) {
+  return fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
 }
 
 TimeZone TimeZone::named(std::string_view name) {

@@ -31,6 +31,8 @@ bool is_valid(Date date);
 /// Midnight of `date` in wall-clock seconds, which count from 1970 as if every clock showed UTC.
 double wall_s_of(Date date);
 Date date_of(double wall_s);
+/// `2025-09-26`.
+std::string iso_date(Date date);
 
 /// What a wall-clock reading stands for. The two differ only in the hour that repeats.
 struct Instants {

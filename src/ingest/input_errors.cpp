@@ -1,10 +1,9 @@
 #include "ingest/input_errors.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "formats/jobs/job_reader.hpp"
 
 namespace gputally {
 
@@ -23,9 +22,7 @@ void refuse_if_rows_were_rejected(const JobTable& table) {
     for (const RejectedRow& row : input.first_rejected)
       cause += fmt::format("\n  line {}: {}: {}", row.line, row.reason, row.excerpt);
     const std::string remedy = "Check that the columns are named rightly.";
-    throw Error(cause, input.holds_samples
-                           ? remedy
-                           : fmt::format("{} From Slurm, export:\n{}", remedy, kSacctCommand));
+    throw Error(cause, input.holds_samples ? remedy : remedy + ' ' + export_remedy());
   }
 }
 
@@ -34,8 +31,7 @@ void note_times_read_as_utc(JobTable& table) {
       .id = "times-read-as-utc",
       .text = "Times that carry no zone were read as UTC.",
       .remedy = "If the cluster keeps another, add --timezone, as in --timezone Europe/Oslo."};
-  if (std::ranges::find(table.notices, notice.id, &Notice::id) == table.notices.end())
-    table.notices.push_back(notice);
+  if (!has_notice(table, notice.id)) table.notices.push_back(notice);
 }
 
 }  // namespace gputally

@@ -1,5 +1,7 @@
 #include "model/job_table.hpp"
 
+#include <algorithm>
+
 namespace gputally {
 
 void Extent::add(const Job& job) {
@@ -18,6 +20,10 @@ void Extent::add(const Job& job) {
   } else if (is_unfinished(job.state)) {
     taken_s = greatest(taken_s, job.start_s + job.run_s);
   }
+}
+
+bool has_notice(const JobTable& table, std::string_view id) {
+  return std::ranges::find(table.notices, id, &Notice::id) != table.notices.end();
 }
 
 }  // namespace gputally

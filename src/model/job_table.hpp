@@ -92,6 +92,8 @@ struct JobTable {
   [[nodiscard]] std::string_view id_of(const Job& job) const { return ids[job.id]; }
 };
 
+bool has_notice(const JobTable& table, std::string_view id);
+
 /// The cluster name by which the output of `gputally example` is known, however it is cut or saved.
 inline constexpr std::string_view kSimulatedCluster = "simulated";
 

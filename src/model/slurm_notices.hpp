@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <string_view>
-
 #include "model/job_table.hpp"
 
 /// What a table's notices say of where it came from.
@@ -12,9 +9,5 @@ namespace gputally {
 inline constexpr const char* kPartialView = "partial-view";
 /// Nobody gave the count of GPUs, so it is no mistake of theirs if the jobs exceed it.
 inline constexpr const char* kCapacityFromSlurm = "capacity-from-slurm";
-
-inline bool has_notice(const JobTable& table, std::string_view id) {
-  return std::ranges::find(table.notices, id, &Notice::id) != table.notices.end();
-}
 
 }  // namespace gputally

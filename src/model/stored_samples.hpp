@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string_view>
 
 #include "model/job_table.hpp"
@@ -13,11 +12,11 @@ inline constexpr std::string_view kStoredSamplesNotice = "telemetry-from-store";
 inline constexpr std::string_view kApportionedSumsNotice = "apportioned-from-store";
 
 inline bool has_stored_samples(const JobTable& table) {
-  return std::ranges::count(table.notices, kStoredSamplesNotice, &Notice::id) > 0;
+  return has_notice(table, kStoredSamplesNotice);
 }
 
 inline bool has_apportioned_sums(const JobTable& table) {
-  return std::ranges::count(table.notices, kApportionedSumsNotice, &Notice::id) > 0;
+  return has_notice(table, kApportionedSumsNotice);
 }
 
 }  // namespace gputally

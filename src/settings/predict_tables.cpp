@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "base/units.hpp"
 #include "settings/toml_entry.hpp"
 
 namespace gputally {
@@ -84,7 +85,7 @@ Offer read_offer(const Entry& entry) {
               {"constraint", into(offer.constraint)},
               {"gpus_per_node", into(offer.gpus_per_node)},
               {"like", [&](const Entry& like) { sheet.like = built_in_gpu(like, like.text()); }},
-              {"memory_gib", sheet.figure(sheet.memory_mib, 1024)},
+              {"memory_gib", sheet.figure(sheet.memory_mib, kMibInGib)},
               {"bandwidth_gb_per_s", sheet.figure(sheet.bandwidth_gb_per_s)},
               {"sms", sheet.figure(sheet.sms)},
               {"fp32_tflops", sheet.figure(sheet.fp32_tflops)},

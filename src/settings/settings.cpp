@@ -1,23 +1,19 @@
 #include "settings/settings.hpp"
 
-#include <charconv>
-#include <cmath>
-#include <cstdlib>
 #include <filesystem>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/plain_number.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "settings/settings_file.hpp"
 
 namespace gputally {
 namespace {
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): before any thread starts
-  return value == nullptr ? "" : value;
-}
+std::string environment(const char* name) { return environment_variable(name).value_or(""); }
 
 std::string usual_user_file() {
   const std::string config = environment("XDG_CONFIG_HOME");
@@ -34,11 +30,7 @@ void apply_file(const std::string& named, const std::string& usual, Settings& se
 Maybe<> environment_number(const char* name) {
   const std::string text = environment(name);
   if (text.empty()) return {};
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc{} && end == text.data() + text.size() && std::isfinite(value) &&
-      value >= 0)
-    return value;
+  if (const Maybe<> value = parse_finite(text); value >= 0.0) return value;
   throw Error(fmt::format("{} is '{}', which is not an amount", name, excerpt(text)),
               "Give a number such as 2.5.");
 }

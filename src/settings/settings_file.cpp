@@ -10,6 +10,7 @@
 #include "base/limits.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "model/host_list.hpp"
 #include "model/node_limit.hpp"
 #include "settings/toml_entry.hpp"
@@ -83,7 +84,7 @@ GpuPool read_pool(const Entry& entry) {
   entry.read({{"gpus", into(gpus)},
               {"gpus_per_node", into(gpus_per_node)},
               {"cpus_per_node", into(pool.cpus_per_node)},
-              {"memory_gib_per_node", into(pool.memory_mib_per_node, 1024)},
+              {"memory_gib_per_node", into(pool.memory_mib_per_node, kMibInGib)},
               {"nodes", into_nodes(pool.nodes)},
               {"model", [&](const Entry& model) { pool.model = lower(model.text()); }},
               {"from", into_time(pool.from_s)},

@@ -151,8 +151,7 @@ std::string ClusterPlan::settings() const {
                           pool.slots_per_node * pool.memory_gib_per_slot);
     }
     if (pool.from_s == begin_s) continue;
-    const Date from = date_of(static_cast<double>(pool.from_s));
-    text += fmt::format("from = {}-{:02}-{:02}\n", from.year, from.month, from.day);
+    text += fmt::format("from = {}\n", iso_date(date_of(static_cast<double>(pool.from_s))));
   }
   return text.append(kWorkloadSettings);
 }

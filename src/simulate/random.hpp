@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/split_mix.hpp"
+
 namespace gputally::simulate {
 
 /// A distribution given by its least value, quartiles, 95th percentile and greatest value.
@@ -45,12 +47,7 @@ class Random {
   }
 
  private:
-  std::uint64_t next() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
+  std::uint64_t next() { return split_mix(state_); }
 
   std::uint64_t state_;
 };

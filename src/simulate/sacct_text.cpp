@@ -116,8 +116,7 @@ void append_steps(const SimulatedJob& job, const Pool& pool, const SharedCells& 
 SacctText::SacctText(const ClusterPlan& plan, bool with_steps)
     : plan_(plan), with_steps_(with_steps) {
   for (Seconds day_s = plan.begin_s; day_s < plan.end_s; day_s += kDayS) {
-    const Date date = date_of(static_cast<double>(day_s));
-    dates_.push_back(fmt::format("{}-{:02}-{:02}", date.year, date.month, date.day));
+    dates_.push_back(iso_date(date_of(static_cast<double>(day_s))));
   }
 }
 

@@ -25,8 +25,6 @@ std::string_view head_of(Input& input) {
   return input.peek_lines(bytes);
 }
 
-std::string export_remedy() { return fmt::format("From Slurm, export:\n{}", kSacctCommand); }
-
 std::optional<Header> header_from_elsewhere(std::string_view head, const ReadOptions& options) {
   const auto outline = outline_table(head);
   if (!options.columns.empty()) {
@@ -77,6 +75,8 @@ std::optional<Header> header_from_elsewhere(std::string_view head, const ReadOpt
 }
 
 }  // namespace
+
+std::string export_remedy() { return fmt::format("From Slurm, export:\n{}", kSacctCommand); }
 
 JobReader open_jobs(Input input, const ReadOptions& options) {
   if (find_json(head_of(input))) {

@@ -36,6 +36,9 @@ struct JobReader {
   std::function<ParseJobs()> make_parser;
 };
 
+/// For an error about an input that gives no jobs: the sacct line that would.
+std::string export_remedy();
+
 /// Finds the format by the content. Throws `WrongKindOfInput`, saying what the input seems to be,
 /// if it holds no jobs. `options` must outlive the reader.
 JobReader open_jobs(Input input, const ReadOptions& options);

@@ -6,8 +6,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/jobs/table_jobs.hpp"
@@ -150,7 +148,7 @@ std::vector<std::string> keys_at_top(Input& input, const KnowsColumn& knows) {
   if (std::ranges::count_if(keys, knows) >= 2) return keys;
   throw WrongKindOfInput(
       "this JSON is not from sacct, slurmrestd, Sonar or Philly, nor a plain list of jobs",
-      fmt::format("From Slurm, export:\n{}", kSacctCommand));
+      export_remedy());
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "base/text.hpp"
 #include "formats/jobs/layouts/layouts.hpp"
 
 namespace gputally {
@@ -22,8 +21,7 @@ TableSample::TableSample(const std::vector<std::string>& names, std::vector<Cell
     : names_(names), rows_(std::move(rows)) {}
 
 std::optional<std::size_t> TableSample::find(std::string_view name) const {
-  const auto found = std::ranges::find(names_, folded(name), folded);
-  return found == names_.end() ? std::nullopt : std::optional<std::size_t>(found - names_.begin());
+  return column_named(names_, name);
 }
 
 bool TableSample::has(std::initializer_list<std::string_view> wanted) const {

@@ -22,8 +22,7 @@ constexpr std::string_view kModelNames = "gputype gpumodel model";
 std::optional<std::size_t> find_column(const std::vector<std::string>& names,
                                        std::string_view wanted) {
   for (const std::string_view each : split(wanted, ' ')) {
-    const auto found = std::ranges::find(names, each, folded);
-    if (found != names.end()) return found - names.begin();
+    if (const auto column = column_named(names, each)) return column;
   }
   return std::nullopt;
 }

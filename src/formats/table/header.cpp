@@ -119,6 +119,12 @@ std::optional<HeaderScore> score_as_header(std::string_view line,
 
 }  // namespace
 
+std::optional<std::size_t> column_named(const std::vector<std::string>& names,
+                                        std::string_view name) {
+  const auto found = std::ranges::find(names, folded(name), folded);
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
 std::optional<Header> find_header(std::string_view head, const KnowsColumn& knows,
                                   std::string_view delimiter) {
   const auto lines = first_lines(head);

@@ -24,6 +24,10 @@ struct Header {
   std::int64_t lines_before = 0;
 };
 
+/// The first column of that name, whatever its letter case and punctuation.
+std::optional<std::size_t> column_named(const std::vector<std::string>& names,
+                                        std::string_view name);
+
 /// Finds the line, among the first of `head`, that names the most known columns, with its
 /// delimiter. `delimiter` is the only one tried unless it is empty.
 std::optional<Header> find_header(std::string_view head, const KnowsColumn& knows,

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <numbers>
 
+#include "base/split_mix.hpp"
+
 namespace gputally::batch {
 
 /// SplitMix64. A seed has many streams, so that a run's draws need no stored state.
@@ -24,12 +26,7 @@ class Draws {
   /// Never 0.
   double uniform() { return static_cast<double>((next() >> 11) + 1) * 0x1p-53; }
 
-  std::uint64_t next() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
+  std::uint64_t next() { return split_mix(state_); }
 
   std::uint64_t state_;
 };

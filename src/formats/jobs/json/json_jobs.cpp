@@ -4,8 +4,6 @@
 #include <memory>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/jobs/own_states.hpp"
@@ -69,7 +67,7 @@ std::optional<JobReader> open_json_jobs(Input& input, const ReadOptions& options
   if (contains(head, "\"job_state\"") && contains(head, "\"batch_flag\"")) {
     throw WrongKindOfInput(
         "this is the JSON of squeue or scontrol, which shows the present queue and no history",
-        fmt::format("From Slurm, export:\n{}", kSacctCommand));
+        export_remedy());
   }
   for (const JsonFormat* format : kFormats) {
     if (!format->recognise(head)) continue;

@@ -72,19 +72,14 @@ std::optional<int> shell_exit_code(Maybe<> status, Maybe<> signal) {
   return status >= 0.0 && status < 256.0 ? static_cast<int>(*status) : std::optional<int>();
 }
 
-HostColumns::HostColumns(const std::vector<std::string>& names) {
-  const auto find = [&](std::string_view name) {
-    const auto found = std::ranges::find(names, name, folded);
-    return found == names.end() ? std::nullopt : Column(found - names.begin());
-  };
-  total_cpu_ = find("totalcpu");
-  user_cpu_ = find("usercpu");
-  system_cpu_ = find("systemcpu");
-  max_rss_ = find("maxrss");
-  usage_total_ = find("tresusageintot");
-  energy_ = find("consumedenergyraw");
-  exit_code_ = find("exitcode");
-}
+HostColumns::HostColumns(const std::vector<std::string>& names)
+    : total_cpu_(column_named(names, "TotalCPU")),
+      user_cpu_(column_named(names, "UserCPU")),
+      system_cpu_(column_named(names, "SystemCPU")),
+      max_rss_(column_named(names, "MaxRSS")),
+      usage_total_(column_named(names, "TRESUsageInTot")),
+      energy_(column_named(names, "ConsumedEnergyRaw")),
+      exit_code_(column_named(names, "ExitCode")) {}
 
 HostRow HostColumns::read(const Row& row) const {
   const auto cell = [&](Column column) { return column ? row[*column] : ""; };

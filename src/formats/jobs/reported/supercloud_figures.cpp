@@ -73,9 +73,7 @@ struct Table {
   }
 
   [[nodiscard]] Column find(std::string_view name) const {
-    const auto& names = shape.header.names;
-    const auto found = std::ranges::find(names, folded(name), folded);
-    return found == names.end() ? std::nullopt : Column(found - names.begin());
+    return column_named(shape.header.names, name);
   }
 
   TableShape shape;
