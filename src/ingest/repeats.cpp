@@ -15,7 +15,6 @@
 #include "analysis/cluster/prefetched.hpp"
 #include "base/text.hpp"
 #include "formats/jobs/slurm_id.hpp"
-#include "formats/jobs/task_span.hpp"
 #include "ingest/merge_notices.hpp"
 #include "ingest/rows_without_ids.hpp"
 #include "ingest/same_attempt.hpp"

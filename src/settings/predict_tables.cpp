@@ -7,6 +7,7 @@
 
 #include "base/units.hpp"
 #include "settings/toml_entry.hpp"
+#include "settings/toml_file.hpp"
 
 namespace gputally {
 namespace {

@@ -14,6 +14,7 @@
 #include "model/host_list.hpp"
 #include "model/node_limit.hpp"
 #include "settings/toml_entry.hpp"
+#include "settings/toml_file.hpp"
 
 namespace gputally {
 namespace {

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <fstream>
 #include <functional>
 #include <initializer_list>
 #include <iterator>
@@ -16,13 +14,12 @@
 #include <fmt/ranges.h>
 
 #include "base/error.hpp"
-#include "base/file_faults.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "settings/toml_library.hpp"
 
-/// Strict reading of a TOML file. toml++ is slow to compile, so no header includes this one.
+/// Strict reading of what a TOML file holds. toml++ is slow to compile, so no header includes this
+/// one.
 namespace gputally::settings_toml {
 
 /// A value in the file, with its key, so that every complaint can say where it is.
@@ -130,53 +127,6 @@ std::vector<T> read_each(const std::vector<Entry>& entries, T (*read)(const Entr
   std::vector<T> all;
   std::ranges::transform(entries, std::back_inserter(all), read);
   return all;
-}
-
-/// toml++ limits how deep values nest, but overflows the stack on a key of very many parts.
-inline void check_dotted_keys(std::string_view text, const std::string& path) {
-  constexpr int kMostKeyParts = 64;
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = take_until(text, '\n');
-    int parts = 1;
-    char quote = 0;
-    for (std::size_t at = 0; at < line.size() && (quote != 0 || line[at] != '#'); ++at) {
-      const char c = line[at];
-      if (quote != 0) {
-        if (c == '\\' && quote == '"') ++at;
-        if (c == quote) quote = 0;
-      } else if (c == '"' || c == '\'') {
-        quote = c;
-      } else if (c == '=' || c == ',') {
-        parts = 1;
-      } else if (c == '.' && !line.substr(at).starts_with("..") && ++parts > kMostKeyParts) {
-        throw Error(fmt::format("{}:{}: a key has more than {} parts", path, number, kMostKeyParts),
-                    "Check that this is the file that you meant.");
-      }
-    }
-  }
-}
-
-/// `hint` is the remedy for a file that is not TOML.
-inline toml::table parse_file(const std::string& path, const std::string& hint) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (char c = 0; text.size() <= limits::kSettingsBytes && file.get(c);) text += c;
-  if (text.size() > limits::kSettingsBytes) {
-    throw Error(fmt::format("{}: cannot read the settings", path),
-                fmt::format("Check that it is a file of at most {} MiB.",
-                            limits::kSettingsBytes / limits::kMiB));
-  }
-  if (!file.eof()) {
-    const FileFault fault = reading_fault(path, errno);
-    throw Error(fmt::format("{}: cannot read the settings: {}", path, fault.cause), fault.remedy);
-  }
-  check_dotted_keys(text, path);
-  try {
-    return toml::parse(to_clean_utf8(text), path);
-  } catch (const toml::parse_error& error) {
-    throw Error(fmt::format("{}:{}: {}", path, error.source().begin.line, error.description()),
-                hint);
-  }
 }
 
 }  // namespace gputally::settings_toml

@@ -17,7 +17,6 @@
 #include "base/text.hpp"
 #include "formats/io/decompress.hpp"
 #include "formats/io/open_bytes.hpp"
-#include "formats/io/plain_text.hpp"
 #include "formats/io/recode.hpp"
 
 namespace gputally {

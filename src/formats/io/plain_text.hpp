@@ -8,10 +8,6 @@
 
 namespace gputally {
 
-/// Only the bytes from `begin` up to `end`, of a regular file.
-Input open_range(const std::string& path, std::uint64_t begin, std::uint64_t end,
-                 OnRead on_read = {});
-
 /// A file that holds its text as `open_text` gives it, so that any range can be read alone.
 /// Offsets count from after a byte-order mark.
 class PlainText {

@@ -9,7 +9,6 @@
 
 #include "base/text.hpp"
 #include "base/text_memo.hpp"
-#include "formats/jobs/task_span.hpp"
 
 namespace gputally {
 namespace {

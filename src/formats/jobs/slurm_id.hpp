@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,6 +55,16 @@ std::string compose_slurm_id(const SlurmIdParts& parts);
 /// Whether `pending`, such as `12_[3-9%2]`, stands for the task or the first of the tasks in
 /// `other`.
 bool includes_task(std::string_view pending, std::string_view other);
+
+struct TaskSpan {
+  /// The one that is written first.
+  std::int64_t first = 0;
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+};
+
+/// Of the tasks in `12_7` or `12_[1-3,8-20:4]`. All are 0 if there is none.
+TaskSpan task_span(std::string_view id);
 
 /// 0 unless the number can be one of Slurm's.
 std::uint32_t as_raw_id(Maybe<> number);

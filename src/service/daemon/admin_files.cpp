@@ -7,6 +7,7 @@
 
 #include "service/daemon/say.hpp"
 #include "settings/toml_entry.hpp"
+#include "settings/toml_file.hpp"
 
 namespace gputally::service::daemon {
 namespace {
