@@ -2,7 +2,8 @@
 
 #include <cstddef>
 
-/// Every limit on input, well above what clusters produce. docs/limits.md lists them.
+/// The common limits on input, well above what clusters produce. docs/limits.md lists these, and
+/// those that each reader keeps for itself.
 namespace gputally::limits {
 
 inline constexpr std::size_t kMiB = std::size_t{1} << 20;

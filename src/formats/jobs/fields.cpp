@@ -40,8 +40,7 @@ constexpr std::array<FieldInfo, kFieldCount> kFields{{
      "begintime scheduledtime"},
     {kEnd, kTime, "end", "end time",
      "end endtime timeend ended endedat enddate endtimestamp jobend finish finishtime finished "
-     "finishedat "
-     "completedat completiontime stoptime deletiontime"},
+     "finishedat completedat completiontime stoptime deletiontime"},
     {kSubmitDate, kDate, "submit_date", "date of the submit time", "submitdate submissiondate"},
     {kStartDate, kDate, "start_date", "date of the start time", "startdate begindate"},
     {kEndDate, kDate, "end_date", "date of the end time", "enddate finishdate"},

@@ -72,7 +72,7 @@ struct ColumnName {
   explicit ColumnName(std::string_view name);
 
   std::string whole;
-  /// Empty unless the name ends in a unit of time.
+  /// Empty unless the name ends in a unit of time, or in a remark such as `utc`.
   std::string stem;
   double unit_s = 0;
 };

@@ -11,12 +11,12 @@
 namespace gputally {
 namespace {
 
-constexpr double kLongestSpan = limits::kRunYears * 365 * kDay;
+constexpr double kLongestSpanS = limits::kRunYears * 365 * kDay;
 /// Clocks and records disagree by this much for no reason worth a word.
-constexpr double kSlack = 2;
+constexpr double kSlackS = 2;
 constexpr Job kBlankJob;
 
-bool is_near(Maybe<> a, Maybe<> b) { return a - b <= kSlack && b - a <= kSlack; }
+bool is_near(Maybe<> a, Maybe<> b) { return a - b <= kSlackS && b - a <= kSlackS; }
 
 /// Chooses between the two readings of a time in the hour that repeats: the one that keeps the
 /// times in order and agrees with the elapsed time.
@@ -52,7 +52,7 @@ void resolve_repeated_hour(JobDraft& draft, JobBatch& batch) {
 /// that moment. When the job ends, 22.05 writes the first record's start into the last.
 void begin_at_resize(JobDraft& draft) {
   const Maybe<> before_s = draft.submit.s - draft.start.s;
-  if (!(before_s > kSlack && draft.submit.s <= draft.end.s) || draft.was_allocated != true) return;
+  if (!(before_s > kSlackS && draft.submit.s <= draft.end.s) || draft.was_allocated != true) return;
   if (draft.eligible.s < draft.submit.s || draft.eligible.s > draft.submit.s) return;
   // Clocks are put back between 23:00 and 04:00, which gives the same order.
   const bool is_at_night = std::fmod(*draft.start.s + kHour, kDay) < 5 * kHour;
@@ -128,7 +128,7 @@ void set_run(const JobDraft& draft, Job& job, JobBatch& batch) {
 /// Drops a submit or eligible time that cannot be, and sets the wait from the rest.
 void set_wait(const JobDraft& draft, Job& job, JobBatch& batch) {
   const Maybe<> latest_s = job.started ? job.start_s.or_else(job.end_s) : job.end_s;
-  if (job.submit_s > latest_s + kSlack || latest_s - job.submit_s > kLongestSpan) {
+  if (job.submit_s > latest_s + kSlackS || latest_s - job.submit_s > kLongestSpanS) {
     batch.note(Oddity::kImplausibleCell);
     job.submit_s = {};
   }
@@ -159,12 +159,13 @@ bool is_interactive_partition(std::string_view partition) {
   return partition.starts_with("interactive") || partition.ends_with("interactive");
 }
 
+/// No real limit, count or memory in MiB comes near the longest span either.
 Maybe<float> narrowed(Maybe<> number) {
-  return number <= kLongestSpan ? static_cast<float>(*number) : Maybe<float>{};
+  return number <= kLongestSpanS ? static_cast<float>(*number) : Maybe<float>{};
 }
 
 void drop_if_impossible(Maybe<>& span_s, JobBatch& batch) {
-  if (!(span_s < 0.0) && !(span_s > kLongestSpan)) return;
+  if (!(span_s < 0.0) && !(span_s > kLongestSpanS)) return;
   batch.note(Oddity::kImplausibleCell);
   span_s = {};
 }
@@ -176,7 +177,7 @@ std::string_view impossibility(const JobDraft& draft, const Job& job) {
     return may_be_clock_change ? "it ends before it starts; if the clocks went back, add --timezone"
                                : "it ends before it starts";
   }
-  if (job.run_s > kLongestSpan) return "it runs for decades";
+  if (job.run_s > kLongestSpanS) return "it runs for decades";
   if (job.gpus < 0.0 || job.gpus > limits::kGpusInJob) return "its number of GPUs is impossible";
   return {};
 }
