@@ -7,11 +7,6 @@
 
 namespace gputally {
 
-Error located(const std::string& name, const InputError& error) {
-  const std::string line = error.line() > 0 ? fmt::format(":{}", error.line()) : "";
-  return {fmt::format("{}{}: {}", name, line, error.what()), error.remedy()};
-}
-
 void refuse_if_rows_were_rejected(const JobTable& table) {
   for (const InputReport& input : table.inputs) {
     if (input.rejected == 0 || (input.holds_samples && input.rejected < input.rows)) continue;

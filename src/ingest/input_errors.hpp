@@ -1,15 +1,9 @@
 #pragma once
 
-#include <string>
-
-#include "formats/io/input.hpp"
 #include "model/job_table.hpp"
 
 /// What is said of inputs, whether they hold jobs or samples.
 namespace gputally {
-
-/// The error with its file's name and its line in front.
-Error located(const std::string& name, const InputError& error);
 
 /// Fails with the first input that has rejected rows. For when nothing could be read, since a
 /// report of nothing would then be a wrong answer.

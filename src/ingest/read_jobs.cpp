@@ -36,17 +36,17 @@ std::vector<InputTraits> load_all(const std::vector<InputFile>& files, const Rea
       traits.push_back(load_jobs(open_jobs(std::move(source.input), options), source.path, ingest,
                                  table, hosts));
     } catch (const WrongKindOfInput& error) {
-      if (!file.is_from_folder) throw located(name_of(file), error);
-      first_refusal = first_refusal.value_or(located(name_of(file), error));
+      if (!file.is_from_folder) throw error.in_file(name_of(file));
+      first_refusal = first_refusal.value_or(error.in_file(name_of(file)));
       table.notices.push_back(
           {.id = "file-skipped",
            .level = kWarning,
            .text =
                "A file in a folder was skipped, since no jobs or samples could be read from it.",
            .remedy = "Name the file alone to be told what to do.",
-           .example = located(name_of(file), error).what()});
+           .example = error.in_file(name_of(file)).what()});
     } catch (const InputError& error) {
-      throw located(name_of(file), error);
+      throw error.in_file(name_of(file));
     }
   }
   const bool has_samples = samples != nullptr && !samples->empty();

@@ -9,6 +9,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/figures.hpp"
+#include "base/json_string.hpp"
 #include "base/percent_escapes.hpp"
 #include "base/plain_number.hpp"
 
@@ -72,6 +73,10 @@ TEST(Text, ParsesOnlyWholeFiniteNumbers) {
 TEST(Text, DecodesPercentEscapesAndKeepsStrayPercents) {
   EXPECT_EQ(percent_decoded("a%2Cb%2c%2541"), "a,b,%41");
   EXPECT_EQ(percent_decoded("5% %zz %4g %4"), "5% %zz %4g %4");
+}
+
+TEST(Text, BecomesAJsonString) {
+  EXPECT_EQ(json_string("a \"b\"\\\n\xe9"), R"("a \"b\"\\\u000aé")");
 }
 
 TEST(Text, GlobsMatchTheWholeTextInAnyCase) {

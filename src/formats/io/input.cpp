@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 namespace gputally {
 namespace {
 
@@ -13,6 +15,11 @@ class NoBytes : public ByteSource {
 };
 
 }  // namespace
+
+Error InputError::in_file(std::string_view name) const {
+  const std::string line = line_ > 0 ? fmt::format(":{}", line_) : "";
+  return {fmt::format("{}{}: {}", name, line, what()), remedy()};
+}
 
 std::size_t Input::read_source(std::span<char> buffer) {
   std::size_t filled = 0;

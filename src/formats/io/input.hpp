@@ -20,6 +20,8 @@ class InputError : public Error {
       : Error(cause, std::move(remedy)), line_(line) {}
 
   [[nodiscard]] std::int64_t line() const { return line_; }
+  /// As `name:line: cause`, with the same remedy.
+  [[nodiscard]] Error in_file(std::string_view name) const;
 
  private:
   std::int64_t line_;

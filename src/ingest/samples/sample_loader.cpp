@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "base/prefetch.hpp"
-#include "ingest/input_errors.hpp"
 #include "ingest/load_chunks.hpp"
 
 namespace gputally {
@@ -127,8 +126,7 @@ std::vector<LoadedFile> load_samples(const std::vector<std::string>& names,
     load_chunks(reader, loading.request.ingest, make_parcel, loader);
     return std::move(loader).files();
   } catch (const InputError& error) {
-    throw located(names.size() == 1 ? names.front() : names.front() + " or a file beside it",
-                  error);
+    throw error.in_file(names.size() == 1 ? names.front() : names.front() + " or a file beside it");
   }
 }
 

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/symbols.hpp"
-#include "ingest/input_errors.hpp"
 #include "ingest/samples/crew/crew.hpp"
 
 namespace gputally::crew {
@@ -170,7 +169,7 @@ std::vector<Share> plan_shares(const std::vector<SampleInput>& inputs,
     try {
       part.fingerprint = fingerprint_of(part.files);
     } catch (const InputError& error) {
-      throw located(input.names.front(), error);
+      throw error.in_file(input.names.front());
     }
     planner.add(input, std::move(part));
   }
