@@ -111,8 +111,7 @@ void read_trace_table(const std::string& path, const Names& numbers,
     Input input = open_text({.path = path}, progress);
     visit_trace_rows(input, numbers, visit);
   } catch (const InputError& error) {
-    const std::string line = error.line() > 0 ? fmt::format(":{}", error.line()) : "";
-    throw Error(fmt::format("{}{}: {}", excerpt(path, 200), line, error.what()), error.remedy());
+    throw error.in_file(excerpt(path, 200));
   }
 }
 

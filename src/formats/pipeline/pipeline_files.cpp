@@ -22,8 +22,7 @@ Result parse_pipeline_file(const std::string& path, std::size_t most_mib,
     throw InputError(fmt::format("it is over {} MiB", most_mib),
                      "Check that it is the right file.");
   } catch (const InputError& error) {
-    const std::string line = error.line() > 0 ? fmt::format(":{}", error.line()) : "";
-    throw Error(fmt::format("{}{}: {}", excerpt(path, 200), line, error.what()), error.remedy());
+    throw error.in_file(excerpt(path, 200));
   }
 }
 

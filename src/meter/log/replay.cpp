@@ -182,8 +182,7 @@ WindowReplay::WindowReplay(const std::string& path) {
     devices_ = reader.devices();
     warnings_ = reader.warnings();
   } catch (const InputError& error) {
-    const std::string line = error.line() > 0 ? fmt::format(":{}", error.line()) : "";
-    throw Error(fmt::format("{}{}: {}", path, line, error.what()), error.remedy());
+    throw error.in_file(path);
   }
 }
 

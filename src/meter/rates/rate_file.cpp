@@ -231,8 +231,7 @@ RateFile read_rate_file(const std::string& path, RateKind kind,
     Input input = open_text({.path = path}, progress);
     return read_table(input, kind, zone);
   } catch (const InputError& error) {
-    const std::string line = error.line() > 0 ? fmt::format(":{}", error.line()) : "";
-    throw Error(fmt::format("{}{}: {}", excerpt(path, 200), line, error.what()), error.remedy());
+    throw error.in_file(excerpt(path, 200));
   }
 }
 

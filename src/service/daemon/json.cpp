@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "service/http/message.hpp"
+#include "base/json_string.hpp"
 
 namespace gputally::service::daemon {
 

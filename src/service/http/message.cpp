@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/json_string.hpp"
 #include "base/percent_escapes.hpp"
 #include "base/plain_number.hpp"
 #include "base/text.hpp"
@@ -33,18 +34,6 @@ HttpError wrong_value(std::string_view name, std::string_view wanted, std::strin
 }
 
 }  // namespace
-
-std::string json_string(std::string_view bytes) {
-  std::string quoted = "\"";
-  for (const char c : to_clean_utf8(bytes)) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    if (is_blank(c) && c != ' ')
-      quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
-    else
-      quoted += c;
-  }
-  return quoted + '"';
-}
 
 Response json_response(std::string json, int status) {
   return {.status = status, .content_type = "application/json", .body = std::move(json)};

@@ -54,9 +54,6 @@ struct Response {
 /// Of Prometheus's text format.
 inline constexpr std::string_view kScrapeType = "text/plain; version=0.0.4; charset=utf-8";
 
-/// Any bytes as a string of JSON, with its quotes.
-std::string json_string(std::string_view bytes);
-
 Response json_response(std::string json, int status = 200);
 /// `{"error": TEXT}`, as zeusd words a refusal. `text` may hold any bytes.
 Response json_error(int status, std::string_view text);
