@@ -68,7 +68,7 @@ SHAPES = [
     of_samples(
         "jobs that share a node",
         partial(inputs.samples, gpus=8),
-        lambda n: inputs.jobs_at_once(n // 200),
+        lambda n: inputs.jobs_at_once(n // 20),
         usual=20_000,
     ),
     of_samples("in reverse", partial(inputs.samples, step=-1)),

@@ -285,6 +285,26 @@ def test_a_job_has_its_gpus_where_the_work_is(
     assert_rows_add_up(report)
 
 
+def test_jobs_that_come_and_go_share_a_node_by_their_gpus(gputally: Any, save: Save) -> None:
+    jobs = pd.DataFrame(
+        [
+            {"job": 1, "user": "ada", "start": 0, "end": 3600, "gpus": range(2)},
+            {"job": 2, "user": "bob", "start": 900, "end": 2700, "gpus": range(1)},
+            {"job": 3, "user": "cy", "start": 1800, "end": 3600, "gpus": range(1)},
+        ]
+    ).assign(node="n1", state="COMPLETED")
+    inputs = save(export_of(jobs)), save(log_of(steady(n1=[50, 50, 50])))
+
+    def shared_quarters(*flags: str) -> dict[str, float]:
+        rows = gputally.report(*inputs, *flags)["ledger"]["by_user"]
+        return {row["user"]: 4 * row["shared_gpu_hours"] for row in rows if row["user"]}
+
+    # In the third quarter of the hour, three sampled GPUs stand for the four that are held.
+    expected = {"ada": 2 + 1.5 + 2, "bob": 1 + 0.75, "cy": 0.75 + 1}
+    assert shared_quarters() == pytest.approx(expected)
+    assert shared_quarters("--user", "ada,bob") == pytest.approx({"ada": 2, "bob": 1})
+
+
 def test_the_zone_named_is_that_of_the_jobs_if_the_samples_have_one(
     gputally: Any, save: Save, cluster: Cluster
 ) -> None:

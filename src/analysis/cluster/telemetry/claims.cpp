@@ -1,7 +1,6 @@
 #include "analysis/cluster/telemetry/claims.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <ranges>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "analysis/cluster/telemetry/labels.hpp"
 #include "analysis/cluster/telemetry/node_sizes.hpp"
 #include "analysis/cluster/telemetry/sampled.hpp"
+#include "analysis/cluster/telemetry/shared_time.hpp"
 #include "analysis/cluster/telemetry/uneven_jobs.hpp"
 
 namespace gputally {
@@ -21,13 +21,6 @@ double seconds_within(Period period, std::span<const Period> periods) {
   for (const Period other : periods)
     seconds += std::max(0.0, common_part(period, other).length_s());
   return seconds;
-}
-
-/// Shares leave traces of rounding, which must not claim one more GPU.
-double gpus_of(std::span<const Hold* const> holds) {
-  double gpus = 0;
-  for (const Hold* hold : holds) gpus += hold->gpus();
-  return std::abs(gpus - std::round(gpus)) < 1e-9 ? std::round(gpus) : gpus;
 }
 
 void note_sighting(std::vector<Sighting>& sightings, const Stretch& stretch,
@@ -88,12 +81,16 @@ class Claimer {
   void add_node(std::span<const Device* const> devices, std::span<const Hold> holds, double gpus) {
     claims_.nodes.push_back({.name = devices.front()->node});
     claims_.holds.insert(claims_.holds.end(), holds.begin(), holds.end());
+    node_holds_ = holds;
     node_is_labelled_ = false;
+    unlabelled_ = {};
     std::vector<std::span<const Stretch>> rest;
     for (const Device* device : devices) rest.emplace_back(device->stretches);
-    sweep_holds(holds, [&](Period period, std::span<const Hold* const> running) {
+    sweep_holds(holds, [&](const HoldStep& step) {
+      for (const Hold* hold : step.ended) stop_sharing(*hold);
+      for (const Hold* hold : step.begun) start_sharing(*hold);
       const auto is_in = [&](const Stretch& stretch) {
-        return (stretch.period.begin_s + stretch.period.end_s) / 2 < period.end_s;
+        return (stretch.period.begin_s + stretch.period.end_s) / 2 < step.period.end_s;
       };
       std::vector<Piece> pieces;
       for (std::size_t i = 0; i < devices.size(); ++i) {
@@ -101,7 +98,7 @@ class Claimer {
         if (count > 0) pieces.push_back({.device = devices[i], .stretches = rest[i].first(count)});
         rest[i] = rest[i].subspan(count);
       }
-      if (!pieces.empty()) share_out(pieces, running, gpus);
+      if (!pieces.empty()) share_out(pieces, step.period, gpus);
     });
     if (holds.empty() && !node_is_labelled_ && !context_.table().is_from_labels) {
       claims_.unmatched.nodes.push_back(devices.front()->node);
@@ -114,16 +111,37 @@ class Claimer {
   }
 
  private:
-  void share_out(std::span<const Piece> pieces, std::span<const Hold* const> running,
-                 double node_gpus) {
-    std::vector<const Hold*> unlabelled(running.begin(), running.end());
+  void start_sharing(const Hold& hold) {
+    unlabelled_.enter(hold);
+    unselected_sharers_ += is_selected(*hold.job) ? 0 : 1;
+  }
+
+  void stop_sharing(const Hold& hold) {
+    const double gpu_s = unlabelled_.leave(hold);
+    if (gpu_s > 0) claims_.by_job[hold.job].shared_gpu_s += gpu_s;
+    unselected_sharers_ -= is_selected(*hold.job) ? 0 : 1;
+  }
+
+  [[nodiscard]] bool is_selected(const Job& job) const {
+    return !context_.selection.filter.narrows() || std::ranges::binary_search(selected_, &job);
+  }
+
+  /// On the node in hand. There are none unless the job ran there in that step.
+  [[nodiscard]] std::span<const Hold> holds_of(const Job& job, Period step) const {
+    const std::span<const Hold> holds = std::ranges::equal_range(node_holds_, &job, {}, &Hold::job);
+    const bool runs = !holds.empty() && common_part(holds.front().period, step).length_s() > 0;
+    return holds.first(runs ? holds.size() : 0);
+  }
+
+  void share_out(std::span<const Piece> pieces, Period step, double node_gpus) {
+    std::vector<const Hold*> labelled;
     std::vector<Piece> rest;
     for (const Piece& piece : pieces) {
-      if (!give_by_label(piece, running, unlabelled)) rest.push_back(piece);
+      if (!give_by_label(piece, step, labelled)) rest.push_back(piece);
     }
-    const double gpus = gpus_of(unlabelled);
+    const double gpus = unlabelled_.gpus();
     const double unseen = std::max(0.0, node_gpus - static_cast<double>(pieces.size()));
-    const Job* alone = unlabelled.size() == 1 ? unlabelled.front()->job : nullptr;
+    const Job* alone = unlabelled_.only_job();
     std::vector<Candidate> candidates;
     candidates.reserve(rest.size());
     for (const Piece& piece : rest) {
@@ -134,7 +152,7 @@ class Claimer {
     choose_busiest(candidates, gpus, unseen);
 
     if (alone == nullptr) {
-      give_to_several(candidates, unlabelled, gpus);
+      give_to_several(candidates);
     } else {
       give_to_one(candidates, *alone, gpus < static_cast<double>(rest.size()) + unseen);
     }
@@ -143,11 +161,12 @@ class Claimer {
         leave(*candidate.piece.device, stretch, 1 - candidate.weight);
       }
     }
+    for (const Hold* hold : labelled) start_sharing(*hold);
   }
 
-  /// False if no label of the piece names an attempt. Those that one does leave `unlabelled`.
-  bool give_by_label(const Piece& piece, std::span<const Hold* const> running,
-                     std::vector<const Hold*>& unlabelled) {
+  /// False if no label of the piece names an attempt. Those that one does stop sharing, and their
+  /// holds go into `labelled`.
+  bool give_by_label(const Piece& piece, Period step, std::vector<const Hold*>& labelled) {
     std::vector<const Job*> jobs;
     for (const Stretch& stretch : piece.stretches) jobs.push_back(labels_.at_its_time(stretch));
     const auto first = std::ranges::find_if(jobs, std::identity{});
@@ -157,11 +176,15 @@ class Claimer {
     const Job* named = *first;
     const bool is_only =
         std::ranges::all_of(jobs, [&](const Job* job) { return job == nullptr || job == named; }) &&
-        std::ranges::find(running, named, &Hold::job) != running.end();
+        !holds_of(*named, step).empty();
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       if (const Job* job = is_only ? named : jobs[i]) {
         give(*job, *piece.device, piece.stretches[i], 1);
-        std::erase_if(unlabelled, [&](const Hold* hold) { return hold->job == job; });
+        for (const Hold& hold : holds_of(*job, step)) {
+          if (!unlabelled_.contains(hold)) continue;
+          stop_sharing(hold);
+          labelled.push_back(&hold);
+        }
       } else {
         leave(*piece.device, piece.stretches[i], 1);
       }
@@ -180,13 +203,9 @@ class Claimer {
     }
   }
 
-  /// To count it for only some of the jobs would be to blame those.
-  void give_to_several(std::span<const Candidate> candidates, std::span<const Hold* const> holds,
-                       double gpus) {
-    const auto is_selected = [&](const Hold* hold) {
-      return std::ranges::binary_search(selected_, hold->job);
-    };
-    if (context_.selection.filter.narrows() && !std::ranges::all_of(holds, is_selected)) return;
+  void give_to_several(std::span<const Candidate> candidates) {
+    // To count it for only some of the jobs would be to blame those.
+    if (unselected_sharers_ > 0) return;
     TimeSplit shared;
     for (const Candidate& candidate : candidates) {
       for (const Stretch& stretch : candidate.piece.stretches) {
@@ -197,9 +216,7 @@ class Claimer {
       }
     }
     claims_.nodes.back().shared.add(shared);
-    for (const Hold* hold : holds) {
-      claims_.by_job[hold->job].shared_gpu_s += shared.observed_s() * hold->gpus() / gpus;
-    }
+    unlabelled_.share(shared.observed_s());
   }
 
   void give(const Job& job, const Device& device, const Stretch& stretch, double weight) {
@@ -256,8 +273,13 @@ class Claimer {
   LabelIndex labels_;
   /// In the table's order, and only if the filters narrow.
   std::vector<const Job*> selected_;
-  bool node_is_labelled_ = false;
   Claims claims_;
+
+  // Of the node in hand.
+  std::span<const Hold> node_holds_;
+  bool node_is_labelled_ = false;
+  SharedTime unlabelled_;
+  std::int64_t unselected_sharers_ = 0;
 };
 
 }  // namespace

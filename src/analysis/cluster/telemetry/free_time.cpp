@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/cluster/periods.hpp"
+#include "analysis/cluster/telemetry/exact_sum.hpp"
 #include "analysis/cluster/telemetry/node_holds.hpp"
 #include "analysis/cluster/telemetry/node_sizes.hpp"
 #include "model/export_times.hpp"
@@ -113,35 +114,51 @@ std::vector<Node> describe_nodes(const ClusterContext& context, Symbols& names) 
   return nodes;
 }
 
-double stranded_gpus(const GpuPool& pool, double free_gpus, Resources need,
-                     std::span<const Hold* const> running) {
-  Resources left{.cpus = pool.cpus_per_node, .memory_mib = pool.memory_mib_per_node};
-  for (const Hold* hold : running) {
-    if (hold->job == nullptr) continue;
-    left.cpus = left.cpus - (widened(hold->job->cpus).value_or(0) * hold->share);
-    left.memory_mib = left.memory_mib - (widened(hold->job->memory_mib).value_or(0) * hold->share);
+/// What the holds in force take of a node. An outage is a hold without a job.
+struct NodeLoad {
+  int holds = 0;
+  int outages = 0;
+  ExactSum gpus;
+  ExactSum cpus;
+  ExactSum memory_mib;
+
+  /// `sign` is 1 as it begins, and -1 as it ends.
+  void add(const Hold& hold, int sign) {
+    holds += sign;
+    if (hold.job == nullptr) {
+      outages += sign;
+      return;
+    }
+    gpus.add(sign * hold.gpus());
+    cpus.add(sign * widened(hold.job->cpus).value_or(0) * hold.share);
+    memory_mib.add(sign * widened(hold.job->memory_mib).value_or(0) * hold.share);
   }
+};
+
+double stranded_gpus(const GpuPool& pool, double free_gpus, Resources need, const NodeLoad& load) {
+  const Resources left{.cpus = pool.cpus_per_node - load.cpus.value(),
+                       .memory_mib = pool.memory_mib_per_node - load.memory_mib.value()};
   const Maybe<> usable_gpus = least(left.cpus / need.cpus, left.memory_mib / need.memory_mib);
   if (!usable_gpus) return 0;
   return std::clamp(free_gpus - std::floor(*usable_gpus + 1e-6), 0.0, free_gpus);
 }
 
-/// An outage joins the sweep as a hold without a job.
 void add_node(Levels& levels, const Node& node, std::vector<Hold> holds, Resources need) {
   const double gpus = node.gpus > 0 ? node.gpus : most_gpus_held(holds);
   for (const Period outage : node.outages) holds.push_back({.period = outage});
-  sweep_holds(holds, [&](Period period, std::span<const Hold* const> running) {
-    if (running.empty()) return;
-    double free_gpus = gpus;
-    for (const Hold* hold : running) free_gpus -= hold->job != nullptr ? hold->gpus() : 0;
-    if (free_gpus <= 0) return;
-    if (std::ranges::find(running, nullptr, &Hold::job) != running.end()) {
-      levels.add(Level::kDown, period, free_gpus);
+  NodeLoad load;
+  sweep_holds(holds, [&](const HoldStep& step) {
+    for (const Hold* hold : step.ended) load.add(*hold, -1);
+    for (const Hold* hold : step.begun) load.add(*hold, 1);
+    const double free_gpus = gpus - load.gpus.whole_if_near();
+    if (load.holds == 0 || free_gpus <= 0) return;
+    if (load.outages > 0) {
+      levels.add(Level::kDown, step.period, free_gpus);
       return;
     }
     for (const GpuPool* pool : node.pools) {
-      levels.add(Level::kStranded, common_part(period, between(pool->from_s, pool->until_s)),
-                 stranded_gpus(*pool, free_gpus, need, running));
+      levels.add(Level::kStranded, common_part(step.period, between(pool->from_s, pool->until_s)),
+                 stranded_gpus(*pool, free_gpus, need, load));
     }
   });
 }

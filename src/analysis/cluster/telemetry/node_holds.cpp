@@ -24,6 +24,31 @@ HostList read_hosts(std::string_view text, const Symbols& nodes) {
   return list;
 }
 
+/// The holds that have some length, in the order of their starts or of their ends.
+class HoldQueue {
+ public:
+  HoldQueue(std::span<const Hold> holds, double Period::* edge) : edge_(edge) {
+    for (const Hold& hold : holds) {
+      if (hold.period.length_s() > 0) holds_.push_back(&hold);
+    }
+    std::ranges::stable_sort(holds_, {}, [&](const Hold* hold) { return hold->period.*edge_; });
+  }
+
+  [[nodiscard]] Maybe<> next_s() const {
+    return next_ < holds_.size() ? holds_[next_]->period.*edge_ : Maybe<>{};
+  }
+  std::span<const Hold* const> take(double until_s) {
+    const std::size_t first = next_;
+    while (next_s() <= until_s) ++next_;
+    return std::span(holds_).subspan(first, next_ - first);
+  }
+
+ private:
+  double Period::* edge_;
+  std::vector<const Hold*> holds_;
+  std::size_t next_ = 0;
+};
+
 }  // namespace
 
 std::vector<std::vector<Hold>> holds_by_node(const JobTable& table, const Symbols& nodes,
@@ -44,24 +69,15 @@ std::vector<std::vector<Hold>> holds_by_node(const JobTable& table, const Symbol
   return holds;
 }
 
-void sweep_holds(std::span<const Hold> holds,
-                 const std::function<void(Period, std::span<const Hold* const>)>& visit) {
-  std::vector<const Hold*> coming;
-  for (const Hold& hold : holds) coming.push_back(&hold);
-  std::ranges::stable_sort(coming, {}, [](const Hold* hold) { return hold->period.begin_s; });
-
+void sweep_holds(std::span<const Hold> holds, const std::function<void(const HoldStep&)>& visit) {
+  HoldQueue begins(holds, &Period::begin_s);
+  HoldQueue ends(holds, &Period::end_s);
   const Period all = between({}, {});
-  std::vector<const Hold*> running;
-  auto next = coming.begin();
   for (double now_s = all.begin_s; now_s < all.end_s;) {
-    for (; next != coming.end() && (*next)->period.begin_s <= now_s; ++next) {
-      running.push_back(*next);
-    }
-    std::erase_if(running, [&](const Hold* hold) { return hold->period.end_s <= now_s; });
-    double until_s = next == coming.end() ? all.end_s : (*next)->period.begin_s;
-    for (const Hold* hold : running) until_s = std::min(until_s, hold->period.end_s);
-    visit({.begin_s = now_s, .end_s = until_s}, running);
-    now_s = until_s;
+    HoldStep step{.ended = ends.take(now_s), .begun = begins.take(now_s)};
+    step.period = between(now_s, least(begins.next_s(), ends.next_s()));
+    visit(step);
+    now_s = step.period.end_s;
   }
 }
 

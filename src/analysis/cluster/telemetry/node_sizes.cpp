@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/cluster/periods.hpp"
+#include "analysis/cluster/telemetry/exact_sum.hpp"
 
 namespace gputally {
 
@@ -29,15 +30,15 @@ std::vector<double> gpus_by_pools(std::span<const GpuPool> pools, const Symbols&
 }
 
 double most_gpus_held(std::span<const Hold> holds) {
+  // A job over several nodes may have had fewer here than its mean.
+  const auto least_gpus = [](const Hold* hold) { return hold->share == 1 ? hold->gpus() : 1; };
+  ExactSum gpus;
   double most = 0;
-  sweep_holds(holds, [&](Period period, std::span<const Hold* const> running) {
-    double gpus = 0;
-    for (const Hold* hold : running) {
-      // A job over several nodes may have had fewer here than its mean.
-      gpus += hold->share == 1 ? hold->gpus() : 1;
-    }
+  sweep_holds(holds, [&](const HoldStep& step) {
+    for (const Hold* hold : step.ended) gpus.add(-least_gpus(hold));
+    for (const Hold* hold : step.begun) gpus.add(least_gpus(hold));
     // A job's end can be stamped a moment after its successor's start.
-    if (period.length_s() > kMinute) most = std::max(most, std::floor(gpus));
+    if (step.period.length_s() > kMinute) most = std::max(most, std::floor(gpus.whole_if_near()));
   });
   return most;
 }

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <map>
 
+#include "analysis/cluster/telemetry/exact_sum.hpp"
+
 namespace gputally {
 namespace {
 
@@ -30,22 +32,52 @@ bool works_in(const Device& device, Period period) {
   return active_s > 2 * device.interval_s.value_or(0);
 }
 
+/// The highest of a series since any earlier time.
+class RecentPeaks {
+ public:
+  /// Times must rise.
+  void add(double time_s, double value) {
+    while (!peaks_.empty() && peaks_.back().value <= value) peaks_.pop_back();
+    peaks_.push_back({.time_s = time_s, .value = value});
+  }
+  /// Something must have been added at that time or after it.
+  [[nodiscard]] double highest_since(double time_s) const {
+    return std::ranges::lower_bound(peaks_, time_s, {}, &Entry::time_s)->value;
+  }
+
+ private:
+  struct Entry {
+    double time_s;
+    double value;
+  };
+
+  /// Each is higher than all that came after it.
+  std::vector<Entry> peaks_;
+};
+
+/// Of the jobs that have other nodes too.
 std::vector<Placement> placements_on(std::span<Hold> holds,
                                      std::span<const Device* const> devices) {
   std::vector<Placement> placements;
-  placements.reserve(holds.size());
-  for (Hold& hold : holds) {
-    placements.push_back({.hold = &hold, .gpus = hold.gpus(), .needed_gpus = 1});
-  }
-  sweep_holds(holds, [&](Period period, std::span<const Hold* const> running) {
-    if (std::ranges::none_of(running, is_spread)) return;
-    auto stray_gpus = static_cast<double>(std::ranges::count_if(
-        devices, [&](const Device* device) { return works_in(*device, period); }));
-    for (const Hold* hold : running) stray_gpus -= hold->gpus();
-    for (const Hold* hold : running) {
-      Placement& placement = placements[static_cast<std::size_t>(hold - holds.data())];
-      placement.needed_gpus = std::max(placement.needed_gpus, placement.gpus + stray_gpus);
+  ExactSum held_gpus;
+  std::ptrdiff_t spread_holds = 0;
+  RecentPeaks stray_gpus;
+  sweep_holds(holds, [&](const HoldStep& step) {
+    for (const Hold* hold : step.ended) {
+      held_gpus.add(-hold->gpus());
+      if (!is_spread(hold)) continue;
+      const double working_gpus = hold->gpus() + stray_gpus.highest_since(hold->period.begin_s);
+      placements.push_back({.hold = &holds[static_cast<std::size_t>(hold - holds.data())],
+                            .gpus = hold->gpus(),
+                            .needed_gpus = std::max(1.0, working_gpus)});
     }
+    for (const Hold* hold : step.begun) held_gpus.add(hold->gpus());
+    spread_holds +=
+        std::ranges::count_if(step.begun, is_spread) - std::ranges::count_if(step.ended, is_spread);
+    if (spread_holds == 0) return;
+    const auto working_gpus = static_cast<double>(std::ranges::count_if(
+        devices, [&](const Device* device) { return works_in(*device, step.period); }));
+    stray_gpus.add(step.period.begin_s, working_gpus - held_gpus.value());
   });
   return placements;
 }
@@ -75,7 +107,7 @@ void move_shares_to_work(std::span<std::vector<Hold>> holds,
   std::map<const Job*, std::vector<Placement>> by_job;
   for (std::size_t node = 0; node < holds.size(); ++node) {
     for (const Placement& placement : placements_on(holds[node], devices[node])) {
-      if (is_spread(placement.hold)) by_job[placement.hold->job].push_back(placement);
+      by_job[placement.hold->job].push_back(placement);
     }
   }
   for (auto& [job, placements] : by_job) move_gpus(*job, placements);
