@@ -305,6 +305,15 @@ def test_jobs_that_come_and_go_share_a_node_by_their_gpus(gputally: Any, save: S
     assert shared_quarters("--user", "ada,bob") == pytest.approx({"ada": 2, "bob": 1})
 
 
+def test_a_node_in_two_pools_is_stranded_once(gputally: Any, save: Save) -> None:
+    pool = '[[pool]]\nnodes = "n[1-2]"\ngpus_per_node = 2\ncpus_per_node = 4\nmodel = "{}"\n'
+    settings = save(pool.format("a100") + pool.format("v100"), "site.toml")
+    inputs = save(one_job("n1", 1)), save(log_of(steady(n1=[50])))
+    free = gputally.report(*inputs, "--settings", settings)["ledger"]["unallocated_gpu_hours"]
+    # The job takes all four CPUs of n1, and leaves three of its GPUs.
+    assert (free["stranded"], free["other"]) == pytest.approx((3, 4))
+
+
 def test_the_zone_named_is_that_of_the_jobs_if_the_samples_have_one(
     gputally: Any, save: Save, cluster: Cluster
 ) -> None:

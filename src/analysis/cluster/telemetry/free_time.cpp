@@ -10,6 +10,7 @@
 #include "analysis/cluster/telemetry/node_holds.hpp"
 #include "analysis/cluster/telemetry/node_sizes.hpp"
 #include "model/export_times.hpp"
+#include "model/slurm_site.hpp"
 
 namespace gputally {
 namespace {
@@ -81,9 +82,27 @@ Resources least_need_per_gpu(const JobTable& table) {
 }
 
 struct Node {
+  struct Size {
+    Period period;
+    Resources resources;
+  };
+
   double gpus = 0;
-  std::vector<const GpuPool*> pools;
+  /// They never overlap.
+  std::vector<Size> sizes;
+  PeriodSet sized;
   std::vector<Period> outages;
+
+  /// A node with two models is in two pools at once, but its GPUs are stranded only once.
+  void add_size(const GpuPool& pool) {
+    const PeriodSet fresh = PeriodSet(between(pool.from_s, pool.until_s)).without(sized);
+    for (const Period period : fresh.periods()) {
+      sizes.push_back(
+          {.period = period,
+           .resources = {.cpus = pool.cpus_per_node, .memory_mib = pool.memory_mib_per_node}});
+    }
+    sized.add(fresh);
+  }
 };
 
 std::vector<Node> describe_nodes(const ClusterContext& context, Symbols& names) {
@@ -95,7 +114,7 @@ std::vector<Node> describe_nodes(const ClusterContext& context, Symbols& names) 
   };
   for (const GpuPool& pool : context.site.pools) {
     if (!pool.cpus_per_node && !pool.memory_mib_per_node) continue;
-    for (const std::string& name : pool.nodes) node_named(name).pools.push_back(&pool);
+    for (const std::string& name : pool.nodes) node_named(name).add_size(pool);
   }
   for (const Outage& outage : context.site.outages) {
     for (const std::string& name : outage.nodes) {
@@ -135,9 +154,9 @@ struct NodeLoad {
   }
 };
 
-double stranded_gpus(const GpuPool& pool, double free_gpus, Resources need, const NodeLoad& load) {
-  const Resources left{.cpus = pool.cpus_per_node - load.cpus.value(),
-                       .memory_mib = pool.memory_mib_per_node - load.memory_mib.value()};
+double stranded_gpus(Resources size, double free_gpus, Resources need, const NodeLoad& load) {
+  const Resources left{.cpus = size.cpus - load.cpus.value(),
+                       .memory_mib = size.memory_mib - load.memory_mib.value()};
   const Maybe<> usable_gpus = least(left.cpus / need.cpus, left.memory_mib / need.memory_mib);
   if (!usable_gpus) return 0;
   return std::clamp(free_gpus - std::floor(*usable_gpus + 1e-6), 0.0, free_gpus);
@@ -156,9 +175,9 @@ void add_node(Levels& levels, const Node& node, std::vector<Hold> holds, Resourc
       levels.add(Level::kDown, step.period, free_gpus);
       return;
     }
-    for (const GpuPool* pool : node.pools) {
-      levels.add(Level::kStranded, common_part(step.period, between(pool->from_s, pool->until_s)),
-                 stranded_gpus(*pool, free_gpus, need, load));
+    for (const Node::Size& size : node.sizes) {
+      levels.add(Level::kStranded, common_part(step.period, size.period),
+                 stranded_gpus(size.resources, free_gpus, need, load));
     }
   });
 }
