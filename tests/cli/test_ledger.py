@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import exports
 import numpy as np
 import pandas as pd
 import pytest
@@ -312,6 +313,15 @@ def test_a_node_in_two_pools_is_stranded_once(gputally: Any, save: Save) -> None
     free = gputally.report(*inputs, "--settings", settings)["ledger"]["unallocated_gpu_hours"]
     # The job takes all four CPUs of n1, and leaves three of its GPUs.
     assert (free["stranded"], free["other"]) == pytest.approx((3, 4))
+
+
+def test_a_job_waits_until_the_last_export_of_its_time(gputally: Any, save: Save) -> None:
+    adas = exports.export(
+        exports.row("1", hours=1, submit="2025-03-15T10:00:00"), exports.waiting("2", start=11)
+    )
+    bobs = exports.export(exports.row("3", hours=4, user="bob", submit="2025-03-15T10:00:00"))
+    steps = gputally.report(save(adas), save(bobs))["occupancy"]["over_time"]
+    assert {step["waiting_gpus"] for step in steps} - {None} == {1}
 
 
 def test_the_zone_named_is_that_of_the_jobs_if_the_samples_have_one(

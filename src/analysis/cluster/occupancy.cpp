@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "analysis/cluster/job_times.hpp"
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/prefetched.hpp"
 
@@ -47,20 +48,6 @@ Timeline timeline_of(const ClusterContext& context, const Coverage& coverage, do
                     has_dates ? context.zone : TimeZone());
   }
   return Timeline(std::move(edges_s));
-}
-
-/// When nothing but the scheduler kept an attempt from running.
-std::optional<Period> queueing_of(const Job& job, const JobTable& table, const Coverage& coverage) {
-  if (job.started) {
-    if (!job.wait_s || !job.start_s) return std::nullopt;
-    return between(job.start_s - job.wait_s, job.start_s);
-  }
-  const Maybe<> begin_s =
-      table.inputs[job.input].extent.tells_eligible ? job.eligible_s : job.submit_s;
-  const std::optional<Period>& records = coverage.inputs[job.input].records;
-  const Maybe<> end_s = job.state == State::kPending && records ? records->end_s : job.end_s;
-  if (!begin_s || !end_s) return std::nullopt;
-  return between(begin_s, end_s);
 }
 
 /// Allocation and capacity for each model of the pools, and under symbol 0 for all other GPUs.
@@ -132,12 +119,6 @@ Timeline capacity_timeline(Period span, const std::vector<GpuPool>& pools) {
   return Timeline(std::move(edges_s));
 }
 
-/// Missing unless its place in time and its length are known.
-std::optional<Period> run_of(const Job& job) {
-  if (!job.placed_s() || !job.run_s) return std::nullopt;
-  return Period{.begin_s = *job.placed_s(), .end_s = *job.placed_s() + *job.run_s};
-}
-
 std::vector<Peak> finish_peaks(PeaksByCell surveyed, const Selection& selection) {
   surveyed.narrow();
   for (const GpuAttempt& attempt : prefetched(selection.gpu_attempts)) {
@@ -168,10 +149,11 @@ Occupancy trace_occupancy(const ClusterContext& context, const Coverage& coverag
   ModelSums models(timeline, attribution);
   PeaksByCell peaks(capacity_timeline(timeline.span(), context.site.pools),
                     selection.gpu_attempts.size());
+  const WaitEnds wait_ends(context.table());
   const auto add_demand = [&](const Job& job) {
-    const std::optional<Period> queueing = queueing_of(job, context.table(), coverage);
-    if (!queueing) return;
-    waiting.add(*queueing, *job.gpus * job.tasks);
+    const std::optional<Period> wait = waiting_of(job, context.table(), wait_ends);
+    if (!wait) return;
+    waiting.add(*wait, *job.gpus * job.tasks);
     occupancy.tells_waits = true;
   };
 

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "analysis/cluster/job_times.hpp"
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/telemetry/busiest.hpp"
 #include "analysis/cluster/telemetry/labels.hpp"
@@ -287,8 +288,8 @@ class Claimer {
 double allocated_gpu_s(const Job& job, std::span<const Period> periods) {
   if (!job.run_s) return 0;
   if (periods.empty()) return *job.gpus * *job.run_s;
-  if (!job.placed_s()) return 0;
-  return *job.gpus * seconds_within(between(job.placed_s(), job.placed_s() + job.run_s), periods);
+  const std::optional<Period> run = run_of(job);
+  return run ? *job.gpus * seconds_within(*run, periods) : 0;
 }
 
 Claims claim_stretches(const ClusterContext& context, std::span<const Period> periods) {

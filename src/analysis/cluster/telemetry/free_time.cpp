@@ -5,11 +5,11 @@
 #include <cmath>
 #include <vector>
 
+#include "analysis/cluster/job_times.hpp"
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/telemetry/exact_sum.hpp"
 #include "analysis/cluster/telemetry/node_holds.hpp"
 #include "analysis/cluster/telemetry/node_sizes.hpp"
-#include "model/export_times.hpp"
 #include "model/slurm_site.hpp"
 
 namespace gputally {
@@ -182,25 +182,13 @@ void add_node(Levels& levels, const Node& node, std::vector<Hold> holds, Resourc
   });
 }
 
-/// When nothing but the scheduler kept an attempt from running.
-std::optional<Period> waiting_of(const Job& job, const JobTable& table, const WaitEnds& wait_ends) {
-  const bool tells_eligible = table.inputs[job.input].extent.tells_eligible;
-  const Maybe<> ready_s = tells_eligible ? job.eligible_s : job.submit_s;
-  const Maybe<> begin_s = job.started ? job.start_s - job.wait_s : ready_s;
-  const Maybe<> end_s = job.started ? job.start_s : wait_ends.of(job);
-  if (!begin_s || (!end_s && job.state != State::kPending)) return std::nullopt;
-  return between(begin_s, end_s);
-}
-
 /// Returns whether any job says when it waited.
 bool add_jobs(Levels& levels, const JobTable& table) {
   const WaitEnds wait_ends(table);
   bool tells_waits = false;
   for (const Job& job : table.jobs) {
     if (!job.uses_gpus()) continue;
-    if (job.placed_s() && job.run_s) {
-      levels.add(Level::kFree, between(job.placed_s(), job.placed_s() + job.run_s), -*job.gpus);
-    }
+    if (const std::optional<Period> run = run_of(job)) levels.add(Level::kFree, *run, -*job.gpus);
     if (const std::optional<Period> waiting = waiting_of(job, table, wait_ends)) {
       levels.add(Level::kWanted, *waiting, *job.gpus * job.tasks);
       tells_waits = true;

@@ -1,15 +1,14 @@
 #include "analysis/cluster/telemetry/sightings.hpp"
 
+#include "analysis/cluster/job_times.hpp"
 #include "analysis/cluster/periods.hpp"
 
 namespace gputally {
 
 std::vector<Sighting> sightings_of(const JobUse& use, std::span<const Period> periods) {
   std::vector<Sighting> sightings = use.sightings;
-  const Job& job = *use.job;
-  if (sightings.empty() && job.placed_s() && job.run_s) {
-    for (const Period part :
-         common_parts(periods, between(job.placed_s(), job.placed_s() + job.run_s))) {
+  if (const std::optional<Period> run = run_of(*use.job); run && sightings.empty()) {
+    for (const Period part : common_parts(periods, *run)) {
       sightings.push_back(
           {.period = part, .active_gpu_s = part.length_s(), .idle_gpu_s = part.length_s()});
     }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <span>
 
+#include "analysis/cluster/job_times.hpp"
 #include "analysis/cluster/prefetched.hpp"
 #include "analysis/cluster/telemetry/sightings.hpp"
 
@@ -73,8 +74,7 @@ ByMonth enter_runs(std::vector<MonthBook>& books, const Selection& selection,
       common_part(months.span(), between(selection.filter.since_s, selection.filter.until_s));
   for (const GpuAttempt& attempt : prefetched(selection.gpu_attempts)) {
     const Job& job = *attempt.job;
-    if (!job.placed_s() || !job.run_s) continue;
-    const Period run = common_part(between(job.placed_s(), job.placed_s() + job.run_s), window);
+    const Period run = common_part(run_of(job).value_or(Period{}), window);
     if (run.length_s() <= 0) continue;
     held.add(run, *job.gpus);
     if (is_unfinished(job.state)) unfinished.add(run, *job.gpus);

@@ -12,7 +12,9 @@
 #include <fmt/ranges.h>
 
 #include "analysis/cluster/findings/wording.hpp"
+#include "analysis/cluster/job_times.hpp"
 #include "analysis/cluster/telemetry/actions/exemptions.hpp"
+#include "analysis/cluster/telemetry/claims.hpp"
 #include "base/error.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
@@ -46,15 +48,8 @@ struct Readings {
 };
 
 double gpu_s_within(const GpuAttempt& attempt, const std::vector<Period>& periods) {
-  const Job& job = *attempt.job;
-  const Maybe<> end_s = job.placed_s() + job.run_s;
-  if (periods.empty() || !end_s) return attempt.gpu_s.value_or(0);
-  double seconds = 0;
-  for (const Period& period : periods) {
-    seconds +=
-        std::max(0.0, std::min(*end_s, period.end_s) - std::max(*job.placed_s(), period.begin_s));
-  }
-  return seconds * *job.gpus;
+  if (periods.empty() || !run_of(*attempt.job)) return attempt.gpu_s.value_or(0);
+  return allocated_gpu_s(*attempt.job, periods);
 }
 
 Books books_of(const ClusterContext& context, const Join& join,
