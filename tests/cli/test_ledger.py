@@ -324,6 +324,18 @@ def test_a_job_waits_until_the_last_export_of_its_time(gputally: Any, save: Save
     assert {step["waiting_gpus"] for step in steps} - {None} == {1}
 
 
+@pytest.mark.parametrize(("model", "price"), [("NVIDIA H100 80GB HBM3", 5), ("Tesla T4", 2)])
+def test_a_labelled_job_has_the_price_of_its_card(
+    gputally: Any, save: Save, model: str, price: float
+) -> None:
+    prices = save("price_per_gpu_hour = 2\n[price_per_gpu_hour_by_model]\nh100 = 5\n", "site.toml")
+    lines = [f"{clock(t)},n1,0,{model},50,7\n" for t in range(0, 3601, 60)]
+    log = save("timestamp,node,gpu_index,name,gpu_util_pct,id_job\n" + "".join(lines))
+    report = gputally.report(log, "--settings", prices)
+    assert report["jobs"]["cost"] == pytest.approx(price)
+    assert report["ledger"]["cost"]["active"] == pytest.approx(price)
+
+
 def test_the_zone_named_is_that_of_the_jobs_if_the_samples_have_one(
     gputally: Any, save: Save, cluster: Cluster
 ) -> None:

@@ -8,6 +8,7 @@
 #include "analysis/cluster/month_grid.hpp"
 #include "analysis/cluster/periods.hpp"
 #include "analysis/cluster/prefetched.hpp"
+#include "model/gpu_prices.hpp"
 
 namespace gputally {
 namespace {
@@ -153,9 +154,7 @@ class Models {
   Models(const Site& site, const ModelAttribution& attribution) : attribution_(attribution) {
     for (Symbol model = 0; model < attribution.models().size(); ++model) {
       models_.push_back({.name = std::string(attribution.models()[model])});
-      const auto own = site.price_per_gpu_hour_by_model.find(models_.back().name);
-      prices_.push_back(own == site.price_per_gpu_hour_by_model.end() ? site.price_per_gpu_hour
-                                                                      : own->second);
+      prices_.push_back(price_of_model(site, models_.back().name));
     }
   }
 

@@ -2,25 +2,13 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
-#include "model/gpu_specs.hpp"
+#include "model/gpu_prices.hpp"
 #include "report/job/sections.hpp"
 
 namespace gputally::job {
 namespace {
 
 using enum Unit;
-
-/// The site names a model by a part of what the driver calls it, such as `a100`.
-Maybe<> price_per_gpu_hour(const Site& site, const DeviceInfo& gpu) {
-  Maybe<> price = site.price_per_gpu_hour;
-  const GpuSpec* spec = find_gpu_spec(gpu.name);
-  for (const auto& [model, own] : site.price_per_gpu_hour_by_model) {
-    if (model == lower(gpu.name)) return own;
-    const bool is_word = contains(lower(fmt::format(" {} ", gpu.name)), fmt::format(" {} ", model));
-    if (is_word || (spec != nullptr && spec == find_gpu_spec(model))) price = own;
-  }
-  return price;
-}
 
 Fact source_fact(std::string key, std::string label, const RateSource& rate) {
   return {.key = std::move(key),
@@ -37,7 +25,7 @@ Section cost_section(const JobUse& use, const JobSubject& subject) {
   bool is_priced = true;
   for (const DeviceUse& gpu : use.devices) {
     if (!gpu.is_gpu()) continue;
-    const Maybe<> price = price_per_gpu_hour(subject.site, gpu.info);
+    const Maybe<> price = price_of_card(subject.site, gpu.info.name);
     is_priced = is_priced && price;
     rent = rent.value_or(0) + (price.value_or(0) * gpu.info.share * gpu.measured_s / kHour);
   }

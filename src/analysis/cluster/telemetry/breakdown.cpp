@@ -9,17 +9,13 @@
 #include "analysis/cluster/by_symbol.hpp"
 #include "analysis/cluster/telemetry/claims.hpp"
 #include "analysis/cluster/telemetry/remainder.hpp"
+#include "model/gpu_prices.hpp"
 #include "model/host_list.hpp"
 
 namespace gputally {
 namespace {
 
 constexpr double kRoundingSeconds = 0.01;
-
-Maybe<> price_of(const Site& site, std::string_view model) {
-  const auto own = site.price_per_gpu_hour_by_model.find(std::string(model));
-  return own == site.price_per_gpu_hour_by_model.end() ? site.price_per_gpu_hour : own->second;
-}
 
 /// For hours on GPUs of any model.
 Maybe<> flat_price(const Site& site) {
@@ -32,7 +28,8 @@ Maybe<> unallocated_cost(const Site& site, const Ledger& ledger) {
   }
   Maybe<> cost = 0.0;
   for (const Ledger::Model& model : ledger.by_model) {
-    cost = cost + (price_of(site, model.name) * (model.capacity_gpu_s - model.allocated_gpu_s));
+    cost =
+        cost + (price_of_model(site, model.name) * (model.capacity_gpu_s - model.allocated_gpu_s));
   }
   return cost / kHour;
 }
@@ -238,7 +235,7 @@ Maybe<> price_of_job(const Job& job, const Site& site, const ModelAttribution& a
   if (site.price_per_gpu_hour_by_model.empty()) return site.price_per_gpu_hour;
   Maybe<> price = 0.0;
   attribution.for_each_part(job, [&](const ModelPart& part) {
-    price = price + (price_of(site, attribution.models()[part.model]) * part.share);
+    price = price + (price_of_model(site, attribution.models()[part.model]) * part.share);
   });
   return price;
 }
