@@ -117,6 +117,18 @@ def test_pods_get_advice_in_the_terms_of_kubernetes(gputally, save, tmp_path):
     assert letters(tmp_path / "mail").keys() == {"lab.txt", "web.txt"}
 
 
+def test_free_memory_of_other_samples_does_not_size_a_gpu(gputally, save):
+    lines = ["timestamp,node,gpu_index,name,utilization_gpu_pct,memory_used_MiB,memory_free_MiB"]
+    for minute in range(HOURS * 60 + 1):
+        # Free memory was logged only at the start, so its mean and that of the used make 140 GiB.
+        used_mib, free_mib = (0, 81_920) if minute == 0 else (61_440, "")
+        lines.append(f"{TEN_O_CLOCK + 60 * minute},n1,0,A100-SXM4-80GB,5,{used_mib},{free_mib}")
+    report = gputally.report(save(export(job("1", "ada"))), save("\n".join(lines) + "\n"))
+    (finding,) = report["findings"]
+    assert finding["id"] == "memory-bound-jobs"
+    assert "of 80" in finding["evidence"]
+
+
 def test_gpus_are_judged_without_jobs_or_labels(gputally, save):
     header = "timestamp,node,gpu_index,temperature_gpu,DCGM_FI_DEV_XID_ERRORS"
     rows = [

@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/cluster/telemetry/gpu_ratings.hpp"
+
 namespace gputally::review {
 namespace {
 
@@ -16,7 +18,6 @@ constexpr double kBareContextMib = 2048;
 
 GpuSeen seen_in_samples(const GpuUse& gpu) {
   const UsageSummary& usage = gpu.usage;
-  const auto of_device = [&](Metric metric) { return gpu.device->metrics.at(index_of(metric)); };
   const double metered_s = static_cast<double>(usage.metered_ms) / 1000;
   const bool is_unused =
       gpu.split.seconds(Part::kUnusedGpus) + gpu.split.seconds(Part::kNeverUsed) > 0;
@@ -31,10 +32,7 @@ GpuSeen seen_in_samples(const GpuUse& gpu) {
           .active_util_pct = actions::mean_when_active(usage, Metric::kGpuUtil),
           .sm_active_pct = usage.of(Metric::kSmActive).mean(),
           .peak_memory_mib = usage.of(Metric::kMemoryUsed).max(),
-          .memory_mib = of_device(Metric::kMemoryTotal)
-                            .max()
-                            .or_else(of_device(Metric::kMemoryUsed).mean() +
-                                     of_device(Metric::kMemoryFree).mean()),
+          .memory_mib = sampled_memory_mib_of(*gpu.device),
           .mean_power_w = usage.energy_j() / metered_s,
           .energy_j = gpu.split.total_j(),
           .has_worked = !is_unused && gpu.split.active_s() > 0,

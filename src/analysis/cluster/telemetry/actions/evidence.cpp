@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/cluster/telemetry/gpu_ratings.hpp"
 #include "model/gpu_models.hpp"
 
 namespace gputally::actions {
@@ -28,14 +29,11 @@ double in_use_s(const TimeSplit& split, Basis basis = Basis::kMeasured) {
 }
 
 GpuLoad load_of(const GpuUse& gpu) {
-  const auto of_device = [&](Metric metric) { return gpu.device->metrics.at(index_of(metric)); };
   const Maybe<> active_util_pct = mean_when_active(gpu.usage, Metric::kGpuUtil);
-  const Maybe<> used_and_free_mib =
-      of_device(Metric::kMemoryUsed).mean() + of_device(Metric::kMemoryFree).mean();
   return {.util_pct = active_util_pct * gpu.split.seconds(Part::kWorking) / in_use_s(gpu.split),
           .active_util_pct = active_util_pct,
           .peak_memory_mib = gpu.usage.of(Metric::kMemoryUsed).max(),
-          .memory_mib = of_device(Metric::kMemoryTotal).max().or_else(used_and_free_mib),
+          .memory_mib = sampled_memory_mib_of(*gpu.device),
           .spec = find_gpu_spec(gpu.device->model)};
 }
 

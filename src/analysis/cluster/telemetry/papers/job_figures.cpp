@@ -5,9 +5,9 @@
 #include <map>
 
 #include "analysis/cluster/studies/life_cycle.hpp"
+#include "analysis/cluster/telemetry/gpu_ratings.hpp"
 #include "analysis/cluster/telemetry/papers/curve.hpp"
 #include "analysis/cluster/telemetry/papers/published.hpp"
-#include "analysis/cluster/telemetry/papers/survey.hpp"
 
 namespace gputally::papers {
 namespace {

@@ -6,8 +6,8 @@
 #include <ranges>
 #include <set>
 
+#include "analysis/cluster/telemetry/gpu_ratings.hpp"
 #include "analysis/cluster/telemetry/papers/published.hpp"
-#include "analysis/cluster/telemetry/papers/survey.hpp"
 
 namespace gputally::papers {
 namespace {

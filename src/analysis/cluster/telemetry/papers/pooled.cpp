@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/cluster/telemetry/gpu_ratings.hpp"
 #include "analysis/cluster/telemetry/papers/published.hpp"
 
 namespace gputally::papers {

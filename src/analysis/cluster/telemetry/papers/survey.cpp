@@ -1,17 +1,13 @@
 #include "analysis/cluster/telemetry/papers/survey.hpp"
 
-#include <cstdlib>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "analysis/cluster/telemetry/papers/curve.hpp"
-#include "model/gpu_specs.hpp"
 
 namespace gputally::papers {
 namespace {
-
-constexpr double kMibPerGib = 1024;
 
 void add_to(Maybe<>& sum, Maybe<> part) {
   if (part) sum = sum.value_or(0) + *part;
@@ -38,25 +34,6 @@ DeviceTotals totals_of(const Device& device) {
     add_to(totals.energy_j, stretch.usage.energy_j());
   }
   return totals;
-}
-
-Maybe<> memory_mib_of(const Device& gpu) {
-  if (const Maybe<> total = totals_of(gpu, Metric::kMemoryTotal).max()) return total;
-  const Totals& used = totals_of(gpu, Metric::kMemoryUsed);
-  const Totals& free = totals_of(gpu, Metric::kMemoryFree);
-  // The means add up to the size only if they are of the same samples, or very nearly.
-  if (used.count > 0 && std::abs(used.count - free.count) <= used.count / 100) {
-    return greatest(used.mean() + free.mean(), used.max());
-  }
-  const GpuSpec* spec = find_gpu_spec(gpu.model);
-  if (spec == nullptr || used.max() > spec->memory_gib * kMibPerGib) return {};
-  return spec->memory_gib * kMibPerGib;
-}
-
-Maybe<> power_limit_w_of(const Device& gpu) {
-  if (const Maybe<> limit_w = totals_of(gpu, Metric::kPowerLimit).max()) return limit_w;
-  const GpuSpec* spec = find_gpu_spec(gpu.model);
-  return spec == nullptr ? Maybe<>{} : spec->power_w;
 }
 
 Survey survey_of(const Telemetry& telemetry) {

@@ -26,11 +26,6 @@ inline const Totals& totals_of(const Device& device, Metric metric) {
   return device.metrics[index_of(metric)];
 }
 
-/// As reported, or else used plus free, or else from the model's data sheet.
-Maybe<> memory_mib_of(const Device& gpu);
-/// As reported, or else from the model's data sheet.
-Maybe<> power_limit_w_of(const Device& gpu);
-
 /// All the GPUs, or all the servers.
 struct Fleet {
   std::int64_t devices = 0;
