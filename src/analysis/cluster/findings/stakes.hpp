@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/cluster/periods.hpp"
+#include "analysis/cluster/job_times.hpp"
 #include "analysis/cluster/selection.hpp"
 
 namespace gputally {
@@ -25,9 +25,9 @@ struct Stakes {
 
 /// The part of a run between `--since` and `--until`.
 inline std::optional<Period> run_within(const Job& job, const JobFilter& filter) {
-  if (!job.placed_s() || !job.run_s) return std::nullopt;
-  return common_part(between(job.placed_s(), job.placed_s() + job.run_s),
-                     between(filter.since_s, filter.until_s));
+  const std::optional<Period> run = run_of(job);
+  if (!run) return std::nullopt;
+  return common_part(*run, between(filter.since_s, filter.until_s));
 }
 
 }  // namespace gputally

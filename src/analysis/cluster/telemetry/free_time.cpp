@@ -62,8 +62,6 @@ class Levels {
   std::vector<Step> steps_;
 };
 
-Maybe<> widened(Maybe<float> value) { return value ? static_cast<double>(*value) : Maybe<>{}; }
-
 struct Resources {
   Maybe<> cpus;
   Maybe<> memory_mib;
@@ -73,9 +71,9 @@ Resources least_need_per_gpu(const JobTable& table) {
   Resources need;
   for (const Job& job : table.jobs) {
     if (!job.started || !job.uses_gpus()) continue;
-    if (job.cpus > 0.0F) need.cpus = least(need.cpus, widened(job.cpus) / job.gpus);
+    if (job.cpus > 0.0F) need.cpus = least(need.cpus, job.cpus.widened() / job.gpus);
     if (job.memory_mib > 0.0F) {
-      need.memory_mib = least(need.memory_mib, widened(job.memory_mib) / job.gpus);
+      need.memory_mib = least(need.memory_mib, job.memory_mib.widened() / job.gpus);
     }
   }
   return need;
@@ -149,8 +147,8 @@ struct NodeLoad {
       return;
     }
     gpus.add(sign * hold.gpus());
-    cpus.add(sign * widened(hold.job->cpus).value_or(0) * hold.share);
-    memory_mib.add(sign * widened(hold.job->memory_mib).value_or(0) * hold.share);
+    cpus.add(sign * hold.job->cpus.widened().value_or(0) * hold.share);
+    memory_mib.add(sign * hold.job->memory_mib.widened().value_or(0) * hold.share);
   }
 };
 

@@ -2,14 +2,10 @@
 
 #include <cstdlib>
 
+#include "base/units.hpp"
 #include "model/gpu_specs.hpp"
 
 namespace gputally {
-namespace {
-
-constexpr double kMibPerGib = 1024;
-
-}  // namespace
 
 Maybe<> sampled_memory_mib_of(const Device& gpu) {
   if (const Maybe<> total = gpu.metrics[index_of(Metric::kMemoryTotal)].max()) return total;
@@ -24,8 +20,8 @@ Maybe<> memory_mib_of(const Device& gpu) {
   if (const Maybe<> sampled_mib = sampled_memory_mib_of(gpu)) return sampled_mib;
   const GpuSpec* spec = find_gpu_spec(gpu.model);
   const Maybe<> most_used_mib = gpu.metrics[index_of(Metric::kMemoryUsed)].max();
-  if (spec == nullptr || most_used_mib > spec->memory_gib * kMibPerGib) return {};
-  return spec->memory_gib * kMibPerGib;
+  if (spec == nullptr || most_used_mib > spec->memory_gib * kMibInGib) return {};
+  return spec->memory_gib * kMibInGib;
 }
 
 Maybe<> power_limit_w_of(const Device& gpu) {

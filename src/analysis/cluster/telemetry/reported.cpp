@@ -7,16 +7,11 @@
 namespace gputally {
 namespace {
 
-template <typename T>
-Maybe<> widened(Maybe<T> value) {
-  return value ? static_cast<double>(*value) : Maybe<>{};
-}
-
 const Job* attempt_of(const ReportedUse& use, std::span<const Job* const> attempts) {
   if (attempts.empty()) return nullptr;
   const auto miss_s = [&](const Job* job) {
     return std::abs(
-        (use.start_s - job->start_s).or_else(widened(use.seconds) - job->run_s).value_or(0));
+        (use.start_s - job->start_s).or_else(use.seconds.widened() - job->run_s).value_or(0));
   };
   const Job* nearest = std::ranges::min(attempts, {}, miss_s);
   const bool is_another_run = use.start_s && nearest->start_s && miss_s(nearest) > kMinute;
@@ -28,7 +23,7 @@ bool is_of_one_gpu(const ReportedUse* use) {
 }
 
 bool has_worked(const ReportedUse& use, const Thresholds& thresholds) {
-  return use.util_mean_pct > 0.0F || widened(use.util_max_pct) >= thresholds.active_util_pct;
+  return use.util_mean_pct > 0.0F || use.util_max_pct.widened() >= thresholds.active_util_pct;
 }
 
 }  // namespace
@@ -66,8 +61,8 @@ TimeSplit modelled_shares(const Job& job, std::span<const ReportedUse* const> re
 
   TimeSplit shares;
   for (const ReportedUse* use : uses) {
-    const double share = each_share * *least(1.0, widened(use->seconds) / job.run_s);
-    const double active = share * std::clamp(*widened(use->util_mean_pct) / 100, 0.0, 1.0);
+    const double share = each_share * *least(1.0, use->seconds.widened() / job.run_s);
+    const double active = share * std::clamp(*use->util_mean_pct.widened() / 100, 0.0, 1.0);
     Part idle = Part::kOtherIdle;
     if (!has_worked(*use, thresholds) && (any_worked || is_whole)) {
       idle = any_worked ? Part::kUnusedGpus : Part::kNeverUsed;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <functional>
 #include <map>
 #include <ranges>
@@ -17,6 +15,7 @@
 #include "analysis/cluster/telemetry/claims.hpp"
 #include "base/error.hpp"
 #include "base/figures.hpp"
+#include "base/plain_number.hpp"
 #include "base/text.hpp"
 
 namespace gputally {
@@ -198,17 +197,14 @@ Alarm parse_alarm(std::string_view text) {
   std::string_view number = trim(text);
   const bool is_percent = measure.is_share() && number.ends_with('%');
   if (is_percent) number.remove_suffix(1);
-  double limit = -1;
-  const auto [end, error] = std::from_chars(number.begin(), number.end(), limit);
-  if (is_percent) limit /= 100;
-  if (error != std::errc{} || end != number.end() || !std::isfinite(limit) || limit < 0 ||
-      (measure.is_share() && limit > 1)) {
+  const Maybe<> limit = parse_finite(number) / (is_percent ? 100.0 : 1.0);
+  if (!limit || limit < 0.0 || (measure.is_share() && limit > 1.0)) {
     throw UsageError(
         fmt::format("--fail-on cannot take '{}' as a limit for {}", excerpt(text), measure.name),
         measure.is_share() ? fmt::format("Write {0}=20% or {0}=0.2.", measure.name)
                            : fmt::format("Write {}=100, in GPU-hours.", measure.name));
   }
-  return {.name = measure.name, .limit = limit};
+  return {.name = measure.name, .limit = *limit};
 }
 
 std::vector<Verdict> judge_alarms(const ClusterContext& context, const Join& join,

@@ -4,12 +4,11 @@
 #include <cmath>
 
 #include "analysis/cluster/telemetry/gpu_ratings.hpp"
+#include "base/units.hpp"
 #include "model/gpu_models.hpp"
 
 namespace gputally::actions {
 namespace {
-
-constexpr double kMibPerGib = 1024;
 
 /// One GPU that worked, by its samples or by what another tool reported.
 struct GpuLoad {
@@ -19,8 +18,6 @@ struct GpuLoad {
   Maybe<> memory_mib;
   const GpuSpec* spec = nullptr;
 };
-
-Maybe<> widened(Maybe<float> value) { return value ? Maybe<>(*value) : Maybe<>{}; }
 
 /// From the first work to the last. Means cannot place their idle time, so all of it is taken.
 double in_use_s(const TimeSplit& split, Basis basis = Basis::kMeasured) {
@@ -47,9 +44,9 @@ std::vector<GpuLoad> loads_of(const JobUse& use, std::string_view models) {
     // Several tools may have reported the same GPUs.
     if (reported->source != use.reported.front()->source || reported->util_mean_pct <= 0.0F)
       continue;
-    loads.push_back({.util_pct = widened(reported->util_mean_pct),
-                     .peak_memory_mib = widened(reported->memory_used_max_mib),
-                     .memory_mib = widened(reported->memory_total_mib),
+    loads.push_back({.util_pct = reported->util_mean_pct.widened(),
+                     .peak_memory_mib = reported->memory_used_max_mib.widened(),
+                     .memory_mib = reported->memory_total_mib.widened(),
                      .spec = find_gpu_spec(models)});
   }
   return loads;
@@ -116,12 +113,12 @@ std::optional<LightLoad> light_load(const ClusterContext& context, const JobUse&
   LightLoad light{.gpu_s = in_use_s(use.split, use.basis)};
   for (const GpuLoad& gpu : loads_of(use, models)) {
     const Maybe<> listed_gib = gpu.spec != nullptr ? gpu.spec->memory_gib : Maybe<>{};
-    const Maybe<> memory_gib = (gpu.memory_mib / kMibPerGib).or_else(listed_gib);
+    const Maybe<> memory_gib = (gpu.memory_mib / kMibInGib).or_else(listed_gib);
     if (!(gpu.util_pct < thresholds.low_util_pct) || !gpu.peak_memory_mib || !memory_gib) return {};
     ++light.gpus;
     light.util_pct = std::max(light.util_pct, *gpu.util_pct);
     light.active_util_pct = greatest(light.active_util_pct, gpu.active_util_pct);
-    light.peak_memory_gib = std::max(light.peak_memory_gib, *gpu.peak_memory_mib / kMibPerGib);
+    light.peak_memory_gib = std::max(light.peak_memory_gib, *gpu.peak_memory_mib / kMibInGib);
     light.memory_gib = *memory_gib;
     light.spec = gpu.spec;
   }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "analysis/cluster/telemetry/actions/device_action.hpp"
+#include "base/median.hpp"
 
 namespace gputally::actions {
 namespace {
@@ -31,9 +32,7 @@ std::map<std::string_view, Maybe<>> usual_peaks_c(const Telemetry& telemetry) {
   }
   std::map<std::string_view, Maybe<>> medians;
   for (auto& [model, values] : peaks) {
-    if (values.size() < kLeastPeers) continue;
-    std::ranges::sort(values);
-    medians[model] = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+    if (values.size() >= kLeastPeers) medians[model] = median(std::move(values));
   }
   return medians;
 }

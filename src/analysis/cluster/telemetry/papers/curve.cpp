@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/median.hpp"
+
 namespace gputally::papers {
 
 void Curve::add(double value, std::int64_t times) {
@@ -36,11 +38,7 @@ Scatter scatter_of(std::vector<double> values, double top) {
   for (const double value : values) scatter.curve.add(value);
   scatter.mean =
       std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-
-  const auto middle = values.begin() + (scatter.count / 2);
-  std::ranges::nth_element(values, middle);
-  const double below = scatter.count % 2 == 1 ? *middle : *std::max_element(values.begin(), middle);
-  scatter.median = (below + *middle) / 2;
+  scatter.median = median(std::move(values));
   return scatter;
 }
 

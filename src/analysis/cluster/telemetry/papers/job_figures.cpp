@@ -22,8 +22,6 @@ constexpr std::array kPeaks{&Figures::util_max_pct,     &Figures::bandwidth_max_
                             &Figures::power_max_w,      &Figures::gpu_power_w,
                             &Figures::pcie_rx_max_mb_s, &Figures::pcie_tx_max_mb_s};
 
-Maybe<> widened(Maybe<float> figure) { return figure ? Maybe<>(*figure) : Maybe<>{}; }
-
 Figures figures_of(const UsageSummary& usage, Maybe<> memory_mib) {
   using enum Metric;
   return {.util_pct = usage.of(kGpuUtil).mean(),
@@ -42,21 +40,21 @@ Figures figures_of(const UsageSummary& usage, Maybe<> memory_mib) {
 }
 
 Figures figures_of(const ReportedUse& use) {
-  Maybe<> memory_mib = widened(use.memory_total_mib);
+  Maybe<> memory_mib = use.memory_total_mib.widened();
   if (use.source == Source::kSuperCloud) memory_mib = memory_mib.or_else(kSuperCloudMemoryMib);
-  return {.util_pct = widened(use.util_mean_pct),
-          .bandwidth_pct = widened(use.memory_util_mean_pct),
-          .power_w = widened(use.power_mean_w),
-          .pcie_rx_mb_s = widened(use.pcie_rx_mean_mb_s),
-          .pcie_tx_mb_s = widened(use.pcie_tx_mean_mb_s),
-          .util_max_pct = widened(use.util_max_pct),
-          .bandwidth_max_pct = widened(use.memory_util_max_pct),
-          .memory_max_mib = widened(use.memory_used_max_mib),
-          .memory_max_pct = widened(use.memory_used_max_mib) * 100.0 / memory_mib,
-          .power_max_w = widened(use.power_max_w),
-          .gpu_power_w = widened(use.power_mean_w),
-          .pcie_rx_max_mb_s = widened(use.pcie_rx_max_mb_s),
-          .pcie_tx_max_mb_s = widened(use.pcie_tx_max_mb_s)};
+  return {.util_pct = use.util_mean_pct.widened(),
+          .bandwidth_pct = use.memory_util_mean_pct.widened(),
+          .power_w = use.power_mean_w.widened(),
+          .pcie_rx_mb_s = use.pcie_rx_mean_mb_s.widened(),
+          .pcie_tx_mb_s = use.pcie_tx_mean_mb_s.widened(),
+          .util_max_pct = use.util_max_pct.widened(),
+          .bandwidth_max_pct = use.memory_util_max_pct.widened(),
+          .memory_max_mib = use.memory_used_max_mib.widened(),
+          .memory_max_pct = use.memory_used_max_mib.widened() * 100.0 / memory_mib,
+          .power_max_w = use.power_max_w.widened(),
+          .gpu_power_w = use.power_mean_w.widened(),
+          .pcie_rx_max_mb_s = use.pcie_rx_max_mb_s.widened(),
+          .pcie_tx_max_mb_s = use.pcie_tx_max_mb_s.widened()};
 }
 
 /// Makes a job's figures of its GPUs'.
@@ -124,7 +122,7 @@ bool spans_time(const GpuUse& gpu) {
 
 bool was_measured_too_briefly(const JobUse& use) {
   Mean seconds;
-  for (const ReportedUse* reported : use.reported) seconds.add(widened(reported->seconds));
+  for (const ReportedUse* reported : use.reported) seconds.add(reported->seconds.widened());
   return seconds.get() <= kLongestDroppedS;
 }
 
