@@ -70,6 +70,11 @@ void Sketch::add(std::span<const Fixed> readings) {
   std::fill_n(counts_.begin(), kSpareBins, 0);
 }
 
+void Sketch::add(Fixed reading, std::int64_t times) {
+  counts_.resize(kBins);
+  if (reading >= 0) counts_[bin_of(reading)] += times;
+}
+
 void Sketch::merge(const Sketch& other) {
   counts_.resize(std::max(counts_.size(), other.counts_.size()));
   std::ranges::transform(other.counts_, counts_, counts_.begin(), std::plus{});

@@ -18,6 +18,8 @@ class Sketch {
 
   /// Ignores `kNoReading`.
   void add(std::span<const Fixed> readings);
+  /// As if `reading` had come so many times.
+  void add(Fixed reading, std::int64_t times);
   void merge(const Sketch& other);
 
   [[nodiscard]] std::int64_t count() const;

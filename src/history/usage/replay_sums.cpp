@@ -3,7 +3,6 @@
 // total, and add up exactly.
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "history/usage/replay.hpp"
@@ -209,21 +208,11 @@ void ReplayTotals::merge(const ReplayTotals& other) {
   cut_readings += other.cut_readings;
 }
 
-/// A sketch takes readings one by one, so each count is built from its binary digits.
 void ReplayTotals::fill_sketches(Telemetry& telemetry) const {
-  std::vector<Fixed> values;
   for (std::size_t metric = 0; metric < kMetricCount; ++metric) {
-    if (counts[metric].empty()) continue;
-    Sketch& sketch = telemetry.sketches[metric];
-    const auto most = static_cast<std::uint64_t>(std::ranges::max(counts[metric]));
-    for (std::uint64_t digit = std::bit_floor(most); digit > 0; digit /= 2) {
-      values.clear();
-      for (std::int64_t bin = 0; bin < Bin::kCount; ++bin) {
-        if ((static_cast<std::uint64_t>(counts[metric][bin]) & digit) != 0)
-          values.push_back(Bin::least_in(bin));
-      }
-      sketch.merge(Sketch(sketch));
-      sketch.add(values);
+    for (std::int64_t bin = 0; bin < std::ssize(counts[metric]); ++bin) {
+      if (counts[metric][bin] > 0)
+        telemetry.sketches[metric].add(Bin::least_in(bin), counts[metric][bin]);
     }
   }
 }

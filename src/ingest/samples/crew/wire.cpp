@@ -108,21 +108,11 @@ void Writer::special(const Sketch& sketch) {
   carry(*this, bins);
 }
 
-/// A sketch takes readings one by one, so the counts are built up from their binary digits.
 void Reader::special(Sketch& sketch) {
   std::vector<CountedReading> bins;
   carry(*this, bins);
-  std::uint64_t digits = 0;
-  for (const CountedReading& bin : bins) digits |= bin.count;
-  std::vector<Fixed> readings;
-  for (std::uint64_t digit = std::bit_floor(digits); digit > 0; digit /= 2) {
-    readings.clear();
-    for (const CountedReading& bin : bins) {
-      if ((bin.count & digit) != 0) readings.push_back(static_cast<Fixed>(bin.reading));
-    }
-    sketch.merge(sketch);
-    sketch.add(readings);
-  }
+  for (const CountedReading& bin : bins)
+    sketch.add(static_cast<Fixed>(bin.reading), static_cast<std::int64_t>(bin.count));
 }
 
 }  // namespace gputally::wire
