@@ -1,6 +1,6 @@
-#include <numeric>
+#include "analysis/cluster/telemetry/time_split.hpp"
 
-#include "analysis/cluster/telemetry/join.hpp"
+#include <numeric>
 
 namespace gputally {
 namespace {

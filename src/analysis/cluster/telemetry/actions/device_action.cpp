@@ -9,6 +9,7 @@
 
 #include "analysis/cluster/findings/wording.hpp"
 #include "analysis/cluster/telemetry/actions/phrases.hpp"
+#include "analysis/cluster/telemetry/actions/use_tally.hpp"
 #include "base/text.hpp"
 
 namespace gputally::actions {

@@ -8,6 +8,7 @@
 
 #include "analysis/cluster/findings/wording.hpp"
 #include "analysis/cluster/telemetry/actions/phrases.hpp"
+#include "analysis/cluster/telemetry/actions/use_tally.hpp"
 
 namespace gputally::actions {
 namespace {

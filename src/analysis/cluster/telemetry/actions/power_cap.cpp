@@ -7,6 +7,7 @@
 #include "analysis/cluster/telemetry/actions/device_action.hpp"
 #include "analysis/cluster/telemetry/actions/evidence.hpp"
 #include "analysis/cluster/telemetry/actions/phrases.hpp"
+#include "analysis/cluster/telemetry/actions/use_tally.hpp"
 #include "base/figures.hpp"
 #include "base/units.hpp"
 
