@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "base/figures.hpp"
-#include "base/text.hpp"
 #include "model/gpu_prices.hpp"
 #include "report/job/sections.hpp"
 
