@@ -168,6 +168,11 @@ def test_sharing_is_graded(gputally, options, risk):
     assert whole["sharing"]["risk"] == risk
 
 
+def test_the_answer_counts_each_verdict(gputally):
+    whole = result(gputally, SMALL, SMALL, "--batch-size 1,4096")
+    assert whole["answer"][0] == "Of 2 networks, 1 fits and 1 does not fit."
+
+
 def test_three_that_cannot_share_may_do_so_in_pairs(gputally):
     sharing = result(gputally, SMALL, SMALL, SMALL, "--batch-size 1,1,64")["sharing"]
     assert sharing["risk"] == "no-room"

@@ -94,7 +94,7 @@ std::string verdicts_sentence(const PredictResults& results) {
       clauses.push_back(
           fmt::format("{} {}", with_thousands(networks), networks == 1 ? one : several));
   };
-  add(count(Verdict::kFits), "verdict", "fit");
+  add(count(Verdict::kFits), "fits", "fit");
   add(count(Verdict::kMayFit), "may fit", "may fit");
   add(count(Verdict::kDoesNotFit), "does not fit", "do not fit");
   add(std::ranges::count(results.entries, false,
