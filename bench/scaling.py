@@ -90,7 +90,7 @@ SHAPES = [
     of_trace("a thread each", lambda n: inputs.trace(n, threads=n)),
     of_trace("nested ranges", lambda n: inputs.trace(n, deep=n)),
     of_trace("a step each", inputs.steps),
-    Shape("networks: a config", 32, "layers", PREDICT, [inputs.config]),
+    Shape("networks: a config", 100, "layers", PREDICT, [inputs.config]),
     Shape("networks: a summary", 500, "layers", PREDICT, [inputs.torchsummary]),
     Shape("texts: a batch script", 2000, "lines", "profile lint", [inputs.script], ".sh"),
     Shape("texts: a program", 3000, "lines", "profile lint", [inputs.program], ".py"),

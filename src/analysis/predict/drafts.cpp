@@ -8,6 +8,7 @@
 
 #include "analysis/predict/circumstances.hpp"
 #include "analysis/predict/features.hpp"
+#include "analysis/predict/peak_memory.hpp"
 #include "analysis/predict/residuals.hpp"
 #include "base/text.hpp"
 
@@ -33,6 +34,22 @@ std::string_view plural_of(Family family) {
   return kPlurals.at(static_cast<std::size_t>(family));
 }
 
+bool is_table_row(const Network& network) { return network.format == "table"; }
+
+const Lesson* lesson_on(const FittedModel& model, Family family, Quantity quantity) {
+  const auto found = std::ranges::find_if(model.lessons, [&](const Lesson& lesson) {
+    return lesson.family == family && lesson.quantity == quantity;
+  });
+  return found == model.lessons.end() ? nullptr : &*found;
+}
+
+/// The trees learn how the tables' script uses memory, which misleads them on real networks of just
+/// the same size.
+const Lesson* lesson_on_memory(const FittedModel& model, const Network& network) {
+  const Lesson* lesson = lesson_on(model, network.family(), Quantity::kMemory);
+  return lesson != nullptr && (is_table_row(network) || lesson->baseline) ? lesson : nullptr;
+}
+
 class Drafter {
  public:
   Drafter(const FittedModel& model, const Network& network, const Setup& setup,
@@ -45,7 +62,7 @@ class Drafter {
         formula_(values_of(estimate)) {}
 
   Draft activity(Quantity quantity) {
-    const Lesson* lesson = lesson_on(quantity);
+    const Lesson* lesson = lesson_on(model_, family_, quantity);
     if (lesson == nullptr) {
       const std::string subject = fmt::format("{} of {}", label_of(quantity), plural_of(family_));
       return uncalibrated(quantity, kActivityBeyondData, subject);
@@ -69,11 +86,8 @@ class Drafter {
       formula.half_width = beyond;
       formula.rests_on += "; narrowed for what is counted from the parameters";
     }
-    // The trees learn how the tables' script uses memory, which misleads them on real networks of
-    // just the same size.
-    const Lesson* lesson = lesson_on(kMemory);
-    if (lesson == nullptr || (!is_table_row() && !lesson->baseline)) return formula;
-    return taught(*lesson, formula);
+    const Lesson* lesson = lesson_on_memory(model_, network_);
+    return lesson == nullptr ? formula : taught(*lesson, formula);
   }
 
   [[nodiscard]] Draft step_time() const {
@@ -96,15 +110,6 @@ class Drafter {
   }
 
  private:
-  [[nodiscard]] bool is_table_row() const { return network_.format == "table"; }
-
-  [[nodiscard]] const Lesson* lesson_on(Quantity quantity) const {
-    const auto found = std::ranges::find_if(model_.lessons, [&](const Lesson& lesson) {
-      return lesson.family == family_ && lesson.quantity == quantity;
-    });
-    return found == model_.lessons.end() ? nullptr : &*found;
-  }
-
   [[nodiscard]] const RealErrors* real_errors_of(Quantity quantity) const {
     const auto found = std::ranges::find_if(model_.real_errors, [&](const RealErrors& errors) {
       return errors.family == family_ && errors.mode == setup_.mode && errors.quantity == quantity;
@@ -134,7 +139,7 @@ class Drafter {
         fmt::format("{} labelled {}", with_thousands(lesson.band.rows), plural_of(family_));
     const double familiarity = lesson.domain.familiarity(features_);
     // Only a table's row was run as those were on which the interval was measured.
-    const bool is_run_alike = is_table_row() && setup_.attention != AttentionKind::kEager;
+    const bool is_run_alike = is_table_row(network_) && setup_.attention != AttentionKind::kEager;
     const double likeness = is_run_alike ? familiarity : 0;
     // Those that ran out of memory had no part in it.
     const bool was_measured = likeness == 1 && estimate_.fits;
@@ -170,14 +175,23 @@ class Drafter {
 
 }  // namespace
 
-Drafts draft_figures(const FittedModel& model, const Network& network, const Setup& setup,
-                     const Estimate& estimate) {
+Estimate estimate_for(Scope scope, const FittedModel& model, const Network& network,
+                      const Setup& setup) {
+  // A lesson's features include times.
+  if (scope == Scope::kAll || lesson_on_memory(model, network) != nullptr)
+    return estimate(network, setup, model.constants);
+  return {.memory = peak_memory(network, setup, model.constants)};
+}
+
+Drafts draft_figures(Scope scope, const FittedModel& model, const Network& network,
+                     const Setup& setup, const Estimate& estimate) {
   Drafter drafter(model, network, setup, estimate);
   Drafts drafts;
+  drafts[Quantity::kMemory] = drafter.memory();
+  if (scope == Scope::kMemory) return drafts;
   for (const Quantity quantity : kQuantities) {
     if (is_activity(quantity)) drafts[quantity] = drafter.activity(quantity);
   }
-  drafts[Quantity::kMemory] = drafter.memory();
   drafts[Quantity::kStepTime] = drafter.step_time();
   drafts[Quantity::kEnergy] = drafter.energy(drafts[Quantity::kStepTime]);
   return drafts;

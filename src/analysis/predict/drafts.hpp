@@ -20,10 +20,18 @@ struct Draft {
 
 using Drafts = ByQuantity<Draft>;
 
+/// The quantities that are wanted. The drafts of any other mean nothing.
+enum class Scope : bool { kAll, kMemory };
+
+/// As much of an estimate as their drafts need. Memory's seldom needs the kernels, which take most
+/// of the time.
+Estimate estimate_for(Scope scope, const FittedModel& model, const Network& network,
+                      const Setup& setup);
+
 /// What the model says of each quantity, and how far its measurements bear that out. A site's
 /// calibrations play no part.
-Drafts draft_figures(const FittedModel& model, const Network& network, const Setup& setup,
-                     const Estimate& estimate);
+Drafts draft_figures(Scope scope, const FittedModel& model, const Network& network,
+                     const Setup& setup, const Estimate& estimate);
 
 /// The formula's value after a lesson's trees, whose correction `weight` fades.
 double corrected_value(const Lesson& lesson, double formula, const Features& features,

@@ -5,6 +5,18 @@
 #include "base/error.hpp"
 
 namespace gputally::predict {
+namespace {
+
+bool is_possible(const Setup& setup) {
+  try {
+    check_setup(setup);
+  } catch (const UsageError&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 double Trial::needed_share() const {
   const MemoryEstimate& parts = prediction.estimate.memory;
@@ -28,19 +40,18 @@ Trial Predictor::operator()(const Setup& setup) const {
   return {.setup = setup, .prediction = predict(*model, *network, setup, edges)};
 }
 
+bool Predictor::surely_fits(const Setup& setup) const {
+  return highest_memory_mib(*model, *network, setup) <= setup.gpu.memory_mib;
+}
+
 std::optional<Trial> Predictor::if_possible(const Setup& setup) const {
-  try {
-    check_setup(setup);
-  } catch (const UsageError&) {
-    return std::nullopt;
-  }
+  if (!is_possible(setup)) return std::nullopt;
   return (*this)(setup);
 }
 
 std::optional<Trial> Predictor::if_it_fits(const Setup& setup) const {
-  std::optional<Trial> trial = if_possible(setup);
-  if (trial && !trial->surely_fits()) trial.reset();
-  return trial;
+  if (!is_possible(setup) || !surely_fits(setup)) return std::nullopt;
+  return (*this)(setup);
 }
 
 Setup resized(Setup setup, std::int64_t batch_size) {
@@ -57,7 +68,7 @@ std::int64_t largest_safe_batch(const Predictor& predictor, Setup setup) {
   std::int64_t too_large = kLargestBatch + 1;
   setup.batch_size = std::min(setup.batch_size, kLargestBatch);
   while (too_large - fitting > 1) {
-    (predictor(setup).surely_fits() ? fitting : too_large) = setup.batch_size;
+    (predictor.surely_fits(setup) ? fitting : too_large) = setup.batch_size;
     const std::int64_t middle = (fitting + too_large) / 2;
     setup.batch_size = fitting == 0 ? middle : std::min(middle, 2 * fitting);
   }

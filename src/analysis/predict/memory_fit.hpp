@@ -46,6 +46,8 @@ struct Predictor {
 
   /// `setup` must have passed `check_setup`.
   [[nodiscard]] Trial operator()(const Setup& setup) const;
+  /// As that trial's, but quick enough for a search through hundreds of set-ups.
+  [[nodiscard]] bool surely_fits(const Setup& setup) const;
   /// Nothing if the set-up cannot run at all, whatever the memory.
   [[nodiscard]] std::optional<Trial> if_possible(const Setup& setup) const;
   /// Nothing unless it can run and its verdict is that it fits.

@@ -59,8 +59,7 @@ ParameterCounts count_parameters(const GpuLayout& at) {
   return counts;
 }
 
-ParameterBytes parameter_bytes(const GpuLayout& at) {
-  const ParameterCounts counts = count_parameters(at);
+ParameterBytes parameter_bytes(const GpuLayout& at, const ParameterCounts& counts) {
   const OptimizerCost optimizer = cost_of(at.setup.optimizer);
   const double peers = at.setup.data_parallel();
   const double whole = counts.trained * at.master_bytes;
@@ -181,9 +180,9 @@ double tensor_bytes(const GpuLayout& at, const Operator& op) {
 
 /// When the backward pass reaches an operator, what was saved up to there is still held, and the
 /// gradients from there on have been made. So one walk forward finds the fullest moment.
-PassBytes backward_pass(const GpuLayout& at, double gradients, const Constants& constants) {
+PassBytes backward_pass(const GpuLayout& at, double trained, double gradients,
+                        const Constants& constants) {
   const auto& operators = at.network.operators;
-  const double trained = count_parameters(at).trained;
   // Gradients are freed at each step, but not between its passes.
   const double freed_each = at.setup.accumulation > 1 || trained == 0 ? 0 : gradients / trained;
 
@@ -267,9 +266,11 @@ bool is_convolution(const Operator& op) { return op.kind == OperatorKind::kConvo
 
 MemoryEstimate peak_memory(const Network& network, const Setup& setup, const Constants& constants) {
   const GpuLayout at(network, setup);
-  const ParameterBytes held = parameter_bytes(at);
-  const PassBytes pass =
-      at.is_training ? backward_pass(at, held.gradients, constants) : forward_pass(at, constants);
+  const ParameterCounts counts = count_parameters(at);
+  const ParameterBytes held = parameter_bytes(at, counts);
+  const PassBytes pass = at.is_training
+                             ? backward_pass(at, counts.trained, held.gradients, constants)
+                             : forward_pass(at, constants);
   const bool convolves = std::ranges::any_of(network.operators, is_convolution);
 
   // The peak is either in the pass or in the optimiser's step.

@@ -65,9 +65,9 @@ void apply_site_corrections(Drafts& drafts, const FittedModel& model, const Setu
   }
 }
 
-Drafts site_drafts(const FittedModel& model, const Network& network, const Setup& setup,
-                   const Estimate& estimate) {
-  Drafts drafts = draft_figures(model, network, setup, estimate);
+Drafts site_drafts(Scope scope, const FittedModel& model, const Network& network,
+                   const Setup& setup, const Estimate& estimate) {
+  Drafts drafts = draft_figures(scope, model, network, setup, estimate);
   widen_for_doubts(drafts, network);
   apply_site_corrections(drafts, model, setup, estimate);
   return drafts;
@@ -122,11 +122,11 @@ std::vector<CalibrationRun> own_runs(const FittedModel& model, const Network& ne
 }
 
 /// What a run says of the error in `drafts`, which may be for another batch size.
-ByQuantity<Maybe<>> residuals_by(const CalibrationRun& run, const Drafts& drafts,
+ByQuantity<Maybe<>> residuals_by(const CalibrationRun& run, const Drafts& drafts, Scope scope,
                                  const FittedModel& model, const Network& network, Setup setup) {
   setup.batch_size = run.batch_size;
-  const Estimate then = estimate(network, setup, model.constants);
-  const Drafts said = site_drafts(model, network, setup, then);
+  const Estimate then = estimate_for(scope, model, network, setup);
+  const Drafts said = site_drafts(scope, model, network, setup, then);
   ByQuantity<Maybe<>> residuals;
   for (const Quantity quantity : kQuantities) {
     if (!run.measured[quantity]) continue;
@@ -143,13 +143,13 @@ ByQuantity<Maybe<>> residuals_by(const CalibrationRun& run, const Drafts& drafts
   return residuals;
 }
 
-void correct_by_own_runs(Drafts& drafts, const FittedModel& model, const Network& network,
-                         const Setup& setup) {
+void correct_by_own_runs(Drafts& drafts, Scope scope, const FittedModel& model,
+                         const Network& network, const Setup& setup) {
   ByQuantity<RunResiduals> residuals;
   bool is_simulated = false;
   for (const CalibrationRun& run : own_runs(model, network, setup)) {
     is_simulated = run.is_simulated;
-    const ByQuantity<Maybe<>> told = residuals_by(run, drafts, model, network, setup);
+    const ByQuantity<Maybe<>> told = residuals_by(run, drafts, scope, model, network, setup);
     for (const Quantity quantity : kQuantities) {
       if (told[quantity])
         residuals[quantity][static_cast<double>(run.batch_size)] = *told[quantity];
@@ -172,13 +172,26 @@ void correct_by_own_runs(Drafts& drafts, const FittedModel& model, const Network
   }
 }
 
+Drafts final_drafts(Scope scope, const FittedModel& model, const Network& network,
+                    const Setup& setup, const Estimate& estimate) {
+  Drafts drafts = site_drafts(scope, model, network, setup, estimate);
+  correct_by_own_runs(drafts, scope, model, network, setup);
+  return drafts;
+}
+
 }  // namespace
+
+double highest_memory_mib(const FittedModel& model, const Network& network, const Setup& setup) {
+  const Estimate formula = estimate_for(Scope::kMemory, model, network, setup);
+  const Draft draft =
+      final_drafts(Scope::kMemory, model, network, setup, formula)[Quantity::kMemory];
+  return with_residual(Quantity::kMemory, draft.value, draft.half_width);
+}
 
 Prediction predict(const FittedModel& model, const Network& network, const Setup& setup,
                    const ClassEdges& edges) {
   Prediction prediction{.estimate = estimate(network, setup, model.constants)};
-  Drafts drafts = site_drafts(model, network, setup, prediction.estimate);
-  correct_by_own_runs(drafts, model, network, setup);
+  Drafts drafts = final_drafts(Scope::kAll, model, network, setup, prediction.estimate);
   for (const Quantity quantity : kQuantities) {
     Draft& draft = drafts[quantity];
     Figure& figure = prediction.figures[quantity];

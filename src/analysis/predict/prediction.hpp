@@ -39,4 +39,7 @@ struct Prediction {
 Prediction predict(const FittedModel& model, const Network& network, const Setup& setup,
                    const ClassEdges& edges = {});
 
+/// The top of that prediction's interval for memory, in a fraction of its time.
+double highest_memory_mib(const FittedModel& model, const Network& network, const Setup& setup);
+
 }  // namespace gputally::predict
