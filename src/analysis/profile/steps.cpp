@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 #include <map>
 #include <ranges>
 #include <tuple>
 
 #include "analysis/profile/device_trace.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::profile {
 namespace {
@@ -25,10 +25,7 @@ struct Recurrence {
   Nanoseconds total_ns = 0;
 
   [[nodiscard]] bool is_profilers() const { return stem == "ProfilerStep"; }
-  [[nodiscard]] bool mentions(std::initializer_list<std::string_view> words) const {
-    const std::string text = lower(stem);
-    return std::ranges::any_of(words, [&](std::string_view word) { return contains(text, word); });
-  }
+  [[nodiscard]] bool mentions(WordList words) const { return contains_any(lower(stem), words); }
   [[nodiscard]] bool is_called_a_step() const { return mentions({"step", "iter", "batch"}); }
   /// From the start of an instance to that of the next.
   [[nodiscard]] TimeSpan period(std::size_t i) const {

@@ -1,36 +1,20 @@
 #include "analysis/profile/vocabulary.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 #include <string>
 
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::profile {
 namespace {
 
-using Fragments = std::initializer_list<std::string_view>;
-
 /// CUDA's driver sends smaller uploads along with its commands.
 constexpr std::int64_t kLargestInlineCopyBytes = 65'536;
 
-bool mentions(std::string_view text, Fragments fragments) {
-  return std::ranges::any_of(fragments,
-                             [&](std::string_view part) { return contains(text, part); });
-}
-
-bool opens_with(std::string_view text, Fragments fragments) {
-  return std::ranges::any_of(fragments,
-                             [&](std::string_view part) { return text.starts_with(part); });
-}
-
-bool is_one_of(std::string_view text, Fragments words) {
-  return std::ranges::find(words, text) != words.end();
-}
-
 /// Whether a word of `name` begins one of these phrases, however the words are joined. So
 /// `all_reduce` and `oneShotAllReduce` spell `allreduce`, and `small_reduce` does not.
-bool spells(std::string_view name, Fragments phrases) {
+bool spells(std::string_view name, WordList phrases) {
   const std::string letters = folded(name);
   std::size_t place = 0;
   char previous = ' ';
@@ -39,7 +23,8 @@ bool spells(std::string_view name, Fragments phrases) {
     const bool begins_word = !is_letter(previous) || (is_capital && previous == to_lower(previous));
     previous = c;
     if (place == letters.size() || to_lower(c) != letters[place]) continue;
-    if (begins_word && opens_with(std::string_view(letters).substr(place), phrases)) return true;
+    if (begins_word && starts_with_any(std::string_view(letters).substr(place), phrases))
+      return true;
     ++place;
   }
   return false;
@@ -63,11 +48,11 @@ bool names_a_loader(std::string_view name) {
 /// NCCL's own ranges are not here: they only cover the launch of its kernels.
 bool names_a_peer_wait(std::string_view name) {
   const std::string text = lower(name);
-  if (opens_with(text, {"mpi_", "pmpi_"})) {
-    return mentions(text, {"send", "recv", "wait", "probe", "barrier", "bcast", "reduce", "gather",
-                           "scatter", "alltoall", "scan", "fence"});
+  if (starts_with_any(text, {"mpi_", "pmpi_"})) {
+    return contains_any(text, {"send", "recv", "wait", "probe", "barrier", "bcast", "reduce",
+                               "gather", "scatter", "alltoall", "scan", "fence"});
   }
-  return opens_with(text, {"gloo:", "mpi:", "ucc:", "shmem_barrier", "nvshmem_barrier"}) ||
+  return starts_with_any(text, {"gloo:", "mpi:", "ucc:", "shmem_barrier", "nvshmem_barrier"}) ||
          is_one_of(folded(text), {"barrier", "c10dbarrier", "c10dmonitoredbarrier"}) ||
          (contains(text, "distributed_c10d.py") && text.ends_with("barrier"));
 }
@@ -76,8 +61,8 @@ bool names_a_peer_wait(std::string_view name) {
 MatrixPrecision tensile_precision(std::string_view kernel) {
   for (int field = 0; field < 3; ++field) take_until(kernel, '_');
   if (kernel.starts_with('S')) return MatrixPrecision::kFp32;
-  return opens_with(kernel, {"H", "B", "F8", "I8"}) ? MatrixPrecision::kLow
-                                                    : MatrixPrecision::kNone;
+  return starts_with_any(kernel, {"H", "B", "F8", "I8"}) ? MatrixPrecision::kLow
+                                                         : MatrixPrecision::kNone;
 }
 
 template <typename Verdict>
@@ -96,9 +81,9 @@ CallRole call_role(std::string_view name) {
   if (contains(name, "EndCapture")) return CallRole::kEndCapture;
   if (contains(name, "Graph")) return CallRole::kOther;
   if (contains(name, "Memcpy")) return CallRole::kCopy;
-  if (mentions(name, {"Synchronize", "EventQuery", "StreamQuery"})) return CallRole::kSync;
-  if (mentions(name, {"Malloc", "Alloc", "Free", "HostRegister", "HostUnregister", "ModuleLoad",
-                      "LibraryLoad", "MemCreate", "MemMap", "MemUnmap", "MemRelease"})) {
+  if (contains_any(name, {"Synchronize", "EventQuery", "StreamQuery"})) return CallRole::kSync;
+  if (contains_any(name, {"Malloc", "Alloc", "Free", "HostRegister", "HostUnregister", "ModuleLoad",
+                          "LibraryLoad", "MemCreate", "MemMap", "MemUnmap", "MemRelease"})) {
     return CallRole::kSetUp;
   }
   return CallRole::kOther;
@@ -114,29 +99,32 @@ bool is_collective(std::string_view kernel) {
   const std::string_view function = kernel.substr(0, kernel.find('<'));
   // torch.compile names a kernel after the operators around it: `triton_poi_fused_all_reduce_0`.
   if (function.starts_with("triton_") && contains(function, "_fused_")) return false;
-  return mentions(lower(function), {"nccl", "rccl", "hccl", "xccl", "oneccl", "msccl", "nvshmem",
-                                    "rocshmem", "deep_ep", "cross_device_reduce", "userbuffers"}) ||
+  return contains_any(lower(function),
+                      {"nccl", "rccl", "hccl", "xccl", "oneccl", "msccl", "nvshmem", "rocshmem",
+                       "deep_ep", "cross_device_reduce", "userbuffers"}) ||
          spells(function, {"allreduce", "allgather", "reducescatter", "alltoall", "all2all"});
 }
 
 MatrixPrecision matrix_precision(std::string_view kernel) {
   if (kernel.starts_with("Cijk_")) return tensile_precision(kernel);
   const std::string text = lower(kernel);
-  if (!mentions(text, {"gemm", "matmul", "convolve", "conv2d", "conv3d", "fprop", "dgrad", "wgrad",
-                       "scudnn", "hcudnn", "884cudnn", "1688cudnn", "nvjet", "flash", "fmha"})) {
+  if (!contains_any(text,
+                    {"gemm", "matmul", "convolve", "conv2d", "conv3d", "fprop", "dgrad", "wgrad",
+                     "scudnn", "hcudnn", "884cudnn", "1688cudnn", "nvjet", "flash", "fmha"})) {
     return MatrixPrecision::kNone;
   }
-  if (mentions(text, {"half", "f16", "fp16", "bfloat", "hgemm", "hcudnn", "h884", "h1688", "16816",
-                      "s884", "fp8", "e4m3", "e5m2", "int8", "imma", "nvjet", "flash"})) {
+  if (contains_any(text,
+                   {"half", "f16", "fp16", "bfloat", "hgemm", "hcudnn", "h884", "h1688", "16816",
+                    "s884", "fp8", "e4m3", "e5m2", "int8", "imma", "nvjet", "flash"})) {
     return MatrixPrecision::kLow;
   }
-  if (mentions(text, {"tf32", "s1688"})) return MatrixPrecision::kTf32;
-  return mentions(text, {"sgemm", "scudnn", "<float", "f32", "fp32"}) ? MatrixPrecision::kFp32
-                                                                      : MatrixPrecision::kNone;
+  if (contains_any(text, {"tf32", "s1688"})) return MatrixPrecision::kTf32;
+  return contains_any(text, {"sgemm", "scudnn", "<float", "f32", "fp32"}) ? MatrixPrecision::kFp32
+                                                                          : MatrixPrecision::kNone;
 }
 
 bool awaits_input(std::string_view os_call) {
-  return mentions(os_call, {"poll", "select", "wait", "read", "recv", "futex", "fork"}) &&
+  return contains_any(os_call, {"poll", "select", "wait", "read", "recv", "futex", "fork"}) &&
          (!os_call.starts_with("pthread_") || contains(os_call, "wait"));
 }
 

@@ -1,34 +1,21 @@
 #include <algorithm>
-#include <array>
-#include <numeric>
 
 #include <fmt/format.h>
 
 #include "analysis/scripts/rules.hpp"
+#include "base/spelling.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::scripts {
 namespace {
 
 constexpr std::string_view kDirective = "#SBATCH";
 
-/// Letters to add, drop or change. A swap of neighbours is two.
-std::size_t edits_between(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t changed = diagonal + (to_lower(c) == to_lower(b[i - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({changed, row[i] + 1, row[i - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 /// `##SBATCH` and `# SBATCH` are how people switch a line off.
 bool is_misspelt_directive(std::string_view word) {
-  return word != kDirective && !word.starts_with("##") && edits_between(word, kDirective) <= 2;
+  return word != kDirective && !word.starts_with("##") &&
+         edit_distance(upper(word), kDirective) <= 2;
 }
 
 /// As `#sbatch -N 2 job.sh`, which is a command that is switched off.
@@ -45,28 +32,26 @@ bool takes_no_names(const Command& next) {
           contains(words[1], "q"));
 }
 
-bool is_module_command(const Command& command, std::initializer_list<std::string_view> verbs) {
+bool is_module_command(const Command& command, WordList verbs) {
   if (command.words[0] != "module" && command.words[0] != "ml") return false;
   const auto verb = std::ranges::find_if(command.words.begin() + 1, command.words.end(),
                                          [](const auto& word) { return !word.starts_with('-'); });
-  return verb != command.words.end() && std::ranges::count(verbs, *verb) > 0;
+  return verb != command.words.end() && is_one_of(*verb, verbs);
 }
 
 /// By a filter, or by an expansion such as `${name%(*}`.
 bool strips_default_mark(const Script& script, std::string_view text) {
   const auto strips = [](const Command& command) {
-    constexpr std::string_view kFilters = " sed cut tr awk perl grep ";
     const auto names_it = [](const auto& word) {
       return contains(word, "(") || contains(word, "default");
     };
-    return contains(kFilters, fmt::format(" {} ", base_name(command.words[0]))) &&
+    return is_one_of(base_name(command.words[0]), {"sed", "cut", "tr", "awk", "perl", "grep"}) &&
            (std::ranges::any_of(command.words, names_it) ||
             (command.words[0] == "grep" && command.words.size() > 1 &&
              command.words[1].starts_with('-') && contains(command.words[1], "o")));
   };
   return std::ranges::any_of(script.commands, strips) ||
-         std::ranges::any_of(std::array{"%(", "%\\(", "%\"(", "%'(", "/(default", "/\\(default"},
-                             [&](const char* cut) { return contains(text, cut); });
+         contains_any(text, {"%(", "%\\(", "%\"(", "%'(", "/(default", "/\\(default"});
 }
 
 }  // namespace

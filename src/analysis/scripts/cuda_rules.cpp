@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "analysis/scripts/rules.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::scripts {
 namespace {
@@ -56,11 +56,8 @@ bool rounds_up_wrongly(std::string_view size) {
 /// For a grid that is launched elsewhere. `block_start` and `grid_stride` count no blocks.
 bool names_grid(std::string_view name) {
   const std::string word = folded(name);
-  const auto has = [&](const char* part) { return contains(word, part); };
-  return std::ranges::any_of(
-             std::array{"grid", "blocks", "blockcount", "blocknum", "numblock", "nblock"}, has) &&
-         std::ranges::none_of(std::array{"stride", "offset", "start", "bytes", "idx", "index"},
-                              has);
+  return contains_any(word, {"grid", "blocks", "blockcount", "blocknum", "numblock", "nblock"}) &&
+         !contains_any(word, {"stride", "offset", "start", "bytes", "idx", "index"});
 }
 
 /// The names that stand first between `<<<` and `>>>`.

@@ -8,6 +8,7 @@
 
 #include "analysis/scripts/rules.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::scripts {
 namespace {
@@ -17,8 +18,8 @@ std::string_view suffix_of(std::string_view path) {
   return name.substr(std::min(name.rfind('.'), name.size()));
 }
 
-bool has_suffix(std::string_view path, std::initializer_list<std::string_view> suffixes) {
-  return std::ranges::count(suffixes, suffix_of(path)) > 0;
+bool has_suffix(std::string_view path, WordList suffixes) {
+  return is_one_of(suffix_of(path), suffixes);
 }
 
 std::optional<Code::Language> language_of(const Source& source) {

@@ -6,18 +6,15 @@
 
 #include "analysis/scripts/rules.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::scripts {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-bool is_among(std::string_view word, Names names) { return std::ranges::count(names, word) > 0; }
-
 bool starts_python(std::string_view word) {
   const std::string_view name = base_name(word);
   return name.starts_with("python") || name.ends_with(".py") ||
-         is_among(name, {"torchrun", "accelerate", "deepspeed"});
+         is_one_of(name, {"torchrun", "accelerate", "deepspeed"});
 }
 
 /// A profiler's part of a command, wherever it stands: after `srun`, for example.
@@ -27,13 +24,13 @@ struct ProfilerLine {
   std::span<const std::string> options;
   bool runs_python = false;
 
-  [[nodiscard]] std::optional<std::string_view> option(Names names) const {
+  [[nodiscard]] std::optional<std::string_view> option(WordList names) const {
     for (std::size_t at = 0; at < options.size(); ++at) {
       std::string_view value = options[at];
-      if (is_among(value, names))
+      if (is_one_of(value, names))
         return at + 1 < options.size() ? std::string_view(options[at + 1]) : "";
-      if (is_among(value.substr(0, 2), names)) return value.substr(value[2] == '=' ? 3 : 2);
-      if (is_among(take_until(value, '='), names)) return value;
+      if (is_one_of(value.substr(0, 2), names)) return value.substr(value[2] == '=' ? 3 : 2);
+      if (is_one_of(take_until(value, '='), names)) return value;
     }
     return std::nullopt;
   }
@@ -50,8 +47,8 @@ struct ProfilerLine {
     return option({"--command-file"}).has_value();
   }
 
-  [[nodiscard]] bool is_nsys(Names verbs) const {
-    return name == "nsys" && !options.empty() && is_among(options.front(), verbs);
+  [[nodiscard]] bool is_nsys(WordList verbs) const {
+    return name == "nsys" && !options.empty() && is_one_of(options.front(), verbs);
   }
 };
 
@@ -59,15 +56,15 @@ struct ProfilerLine {
 bool starts_programs(const Command& command) {
   const std::string_view name = base_name(command.words[0]);
   return name.starts_with('$') || name.ends_with("run") || name.starts_with("mpiexec") ||
-         is_among(name, {"time", "timeout", "env", "sudo", "nice", "nohup", "stdbuf", "numactl",
-                         "taskset", "dlprof"}) ||
-         (command.words.size() > 1 && is_among(command.words[1], {"run", "exec"}));
+         is_one_of(name, {"time", "timeout", "env", "sudo", "nice", "nohup", "stdbuf", "numactl",
+                          "taskset", "dlprof"}) ||
+         (command.words.size() > 1 && is_one_of(command.words[1], {"run", "exec"}));
 }
 
 std::optional<ProfilerLine> profiler_in(const Command& command) {
   const auto& words = command.words;
   const auto profiler = std::ranges::find_if(words, [](const std::string& word) {
-    return is_among(base_name(word), {"nsys", "nvprof", "ncu", "gputally"});
+    return is_one_of(base_name(word), {"nsys", "nvprof", "ncu", "gputally"});
   });
   if (profiler == words.end() || base_name(*profiler) == "gputally") return std::nullopt;
   if (profiler != words.begin() && !starts_programs(command)) return std::nullopt;
@@ -140,7 +137,7 @@ struct Requests {
     const std::string_view kind = word.substr(std::min(word.rfind('.'), word.size()));
     return databases.contains(base_name(word)) ||
            (word.size() > kind.size() && !contains(word, "\\") && !contains(word, "*.") &&
-            is_among(kind, {".nvvp", ".nsys-rep", ".qdrep", ".ncu-rep"}));
+            is_one_of(kind, {".nvvp", ".nsys-rep", ".qdrep", ".ncu-rep"}));
   }
 };
 
@@ -172,7 +169,7 @@ void check_profilers(const Script& script, const Marker& marker) {
   Requests requests;
   const auto is_search = [&](std::size_t at) {
     return at < script.commands.size() &&
-           is_among(script.commands[at].words[0], {"grep", "egrep", "fgrep", "awk", "sed"});
+           is_one_of(script.commands[at].words[0], {"grep", "egrep", "fgrep", "awk", "sed"});
   };
   for (std::size_t at = 0; at < script.commands.size(); ++at) {
     const Command& command = script.commands[at];

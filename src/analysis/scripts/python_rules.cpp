@@ -5,16 +5,14 @@
 
 #include "analysis/scripts/rules.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::scripts {
 namespace {
 
 using Call = Code::Call;
 
-bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
-  const std::string lowered = lower(text);
-  return std::ranges::any_of(parts, [&](auto part) { return contains(lowered, part); });
-}
+bool mentions(std::string_view text, WordList parts) { return contains_any(lower(text), parts); }
 
 std::string_view name_of_range(const Call& range) {
   return range.argument("message", 0).value_or(range.argument("msg").value_or(""));

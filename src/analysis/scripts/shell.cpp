@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "analysis/scripts/code.hpp"
 #include "base/text.hpp"
 
 namespace gputally::scripts {
@@ -15,10 +16,8 @@ constexpr std::size_t kMostExpandedBytes = std::size_t{4} << 20U;
 constexpr std::string_view kKeywords =
     " ! { } do done elif else eval exec export declare fi if local readonly then until while ";
 
-bool is_in_variable_name(char c) { return is_alphanumeric(c) || c == '_'; }
-
 std::string_view leading_name(std::string_view text) {
-  return {text.begin(), std::ranges::find_if_not(text, is_in_variable_name)};
+  return {text.begin(), std::ranges::find_if_not(text, is_in_name)};
 }
 
 bool is_assignment(std::string_view word) {

@@ -11,6 +11,7 @@
 #include "base/limits.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/io/files.hpp"
 #include "report/screen.hpp"
 
@@ -21,8 +22,8 @@ constexpr std::size_t kScriptBytes = limits::kMiB;
 constexpr std::size_t kFollowedScripts = 2000;
 
 bool has_lintable_name(const std::filesystem::path& path) {
-  return contains(" .sh .bash .sbatch .slurm .sl .job .py .cu .cuh .hip ",
-                  fmt::format(" {} ", path.extension().string()));
+  return is_one_of(path.extension().native(), {".sh", ".bash", ".sbatch", ".slurm", ".sl", ".job",
+                                               ".py", ".cu", ".cuh", ".hip"});
 }
 
 /// Reads each file once, however it is named.

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/io/input.hpp"
 #include "formats/network/limits.hpp"
 
@@ -67,10 +68,7 @@ const ActivationCost* activation_cost(std::string_view spelling) {
   }
   const std::string wanted = folded(spelling);
   for (const ActivationCost& cost : kActivationCosts) {
-    if (folded(cost.name) == wanted) return &cost;
-    for (std::string_view others = cost.spellings; !others.empty();) {
-      if (take_until(others, ' ') == wanted) return &cost;
-    }
+    if (folded(cost.name) == wanted || is_in_spaced_list(wanted, cost.spellings)) return &cost;
   }
   return nullptr;
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/cells/number.hpp"
 #include "formats/network/formats.hpp"
 #include "formats/network/limits.hpp"
@@ -41,9 +42,7 @@ constexpr auto kRunFieldNames = std::to_array<std::string_view>(
 std::optional<std::size_t> run_field_named(std::string_view name) {
   const std::string wanted = folded(name);
   for (std::size_t field = 0; field < kRunFieldNames.size(); ++field) {
-    for (std::string_view names = kRunFieldNames[field]; !names.empty();) {
-      if (take_until(names, ' ') == wanted) return field;
-    }
+    if (is_in_spaced_list(wanted, kRunFieldNames[field])) return field;
   }
   return std::nullopt;
 }

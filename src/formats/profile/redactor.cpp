@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::profile {
 namespace {
@@ -11,10 +12,6 @@ namespace {
 /// Each is looked for in every text.
 constexpr std::size_t kMostLearntNames = 256;
 constexpr std::string_view kPathSeparators = "/\\";
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 bool is_in_path(char c) { return !is_blank(c) && !contains("\"'`,;:()[]{}<>|=", {&c, 1}); }
 

@@ -7,6 +7,7 @@
 
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "launch/command.hpp"
 
 namespace gputally::launch {
@@ -38,9 +39,8 @@ bool suggests_profiler(std::string_view name) {
   // `pytorch/2.1-cuda12` only brings what the module `cuda` does.
   const std::string family = lower(name.substr(0, name.rfind('/')));
   return std::ranges::any_of(split(family, '/'), [](std::string_view part) {
-    return std::ranges::any_of(std::array{"cuda", "nsight", "nsys", "ncu", "nvhpc", "nvidia",
-                                          "nvprof", "hpc-sdk", "hpc_sdk", "rocm", "rocprof"},
-                               [&](const char* start) { return part.starts_with(start); });
+    return starts_with_any(part, {"cuda", "nsight", "nsys", "ncu", "nvhpc", "nvidia", "nvprof",
+                                  "hpc-sdk", "hpc_sdk", "rocm", "rocprof"});
   });
 }
 

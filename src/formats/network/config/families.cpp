@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 
 namespace gputally::predict::reading {
 namespace {
@@ -155,9 +156,7 @@ constexpr auto kModelFamilies = std::to_array<ModelFamily>({
 
 const ModelFamily* family_named(std::string_view model_type) {
   for (const ModelFamily& family : kModelFamilies) {
-    for (std::string_view types = family.types; !types.empty();) {
-      if (take_until(types, ' ') == model_type) return &family;
-    }
+    if (is_in_spaced_list(model_type, family.types)) return &family;
   }
   return nullptr;
 }

@@ -5,6 +5,7 @@
 
 #include "base/maybe.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/network/graph/graph.hpp"
 #include "formats/network/limits.hpp"
 #include "formats/network/onnx/node_view.hpp"
@@ -197,9 +198,7 @@ const ShapeRule* shape_rule_for(std::string_view type) {
   for (const std::span<const ShapeRule> rules :
        {moving_rules(), std::span<const ShapeRule>(kComputingRules)}) {
     for (const ShapeRule& rule : rules) {
-      for (std::string_view types = rule.types; !types.empty();) {
-        if (take_until(types, ' ') == type) return &rule;
-      }
+      if (is_in_spaced_list(type, rule.types)) return &rule;
     }
   }
   return nullptr;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/io/input.hpp"
 
 namespace gputally::predict::reading {
@@ -31,9 +32,6 @@ enum class LayerType : std::uint8_t {
 
 LayerType layer_type_of(const SummaryRow& row) {
   const std::string_view type = row.type;
-  const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::find(names, type) != names.end();
-  };
   // GPT-2's Conv1D is a linear layer.
   if (row.spelling == "Conv1D" || type.ends_with("linear") || type.starts_with("linear4bit"))
     return LayerType::kLinear;
@@ -42,7 +40,7 @@ LayerType layer_type_of(const SummaryRow& row) {
     return LayerType::kConvolution;
   if (type.ends_with("embedding") && row.parameters > 0 && !row.is({"patch"}))
     return LayerType::kEmbedding;
-  if (is_one_of({"lstm", "gru", "rnn"})) return LayerType::kRecurrent;
+  if (is_one_of(type, {"lstm", "gru", "rnn"})) return LayerType::kRecurrent;
   if (type == "multiheadattention") return LayerType::kAttention;
   if (row.is({"batchnorm"})) return LayerType::kBatchNorm;
   if (row.is({"layernorm", "groupnorm", "rmsnorm", "instancenorm", "responsenorm"}))

@@ -1,15 +1,14 @@
 #include "formats/network/summary/summary.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/cells/number.hpp"
 #include "formats/network/limits.hpp"
 
 namespace gputally::predict::reading {
 
 bool SummaryRow::is(std::initializer_list<std::string_view> words) const {
-  return std::ranges::any_of(words, [&](std::string_view word) { return contains(type, word); });
+  return contains_any(type, words);
 }
 
 Maybe<> parse_count(std::string_view text) {

@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/profile/nvidia/kernel_counters.hpp"
 #include "formats/table/dialect.hpp"
 
@@ -34,8 +35,7 @@ std::optional<NvprofTable> NvprofTable::headed_by(std::string_view line) {
   NvprofTable table;
   table.is_csv_ = contains(line, ",");
   const std::string_view first = line.substr(line.starts_with('"') ? 1 : 0);
-  if (std::ranges::none_of(std::array{"Type", "Time(%)", "Start", "Invocations", "Device", "Count"},
-                           [&](const char* name) { return first.starts_with(name); }))
+  if (!starts_with_any(first, {"Type", "Time(%)", "Start", "Invocations", "Device", "Count"}))
     return std::nullopt;
   if (table.is_csv_) {
     split_nvprof_csv(line, table.columns_);

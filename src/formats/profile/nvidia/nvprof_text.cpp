@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -7,6 +6,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "base/word_lists.hpp"
 #include "formats/profile/format.hpp"
 #include "formats/profile/nvidia/complaints.hpp"
 #include "formats/profile/nvidia/kernel_counters.hpp"
@@ -221,11 +221,9 @@ bool is_nvprof_line(std::string_view line) {
            table->has("Avg");
   }
   // Valgrind's lines begin in the same way.
-  const std::string text = lower(banner->text);
-  return std::ranges::any_of(
-      std::array{"nvprof", "profiling result:", "profiling application:", "generated result file:",
-                 "permission to profile", "was profiled"},
-      [&](const char* phrase) { return contains(text, phrase); });
+  return contains_any(lower(banner->text),
+                      {"nvprof", "profiling result:", "profiling application:",
+                       "generated result file:", "permission to profile", "was profiled"});
 }
 
 bool recognises_nvprof_log(ProfileInput& input) {
