@@ -149,8 +149,6 @@ class Recorder(TorchDispatchMode):
             or torch.Tag.inplace_view in func.tags
         ):
             call["function"] = "view"
-        elif name.endswith("_"):
-            call["is_in_place"] = True
         elif name == "convolution" and args[6]:
             call["function"] = "conv_transpose"
         elif name == "scaled_dot_product_attention":

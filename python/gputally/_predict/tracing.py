@@ -16,11 +16,15 @@ from gputally._predict.replica import Replicator, repeated_blocks, unwrapped
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
-def trace_module(module: nn.Module, inputs: object, seq_len: int | None = None) -> dict[str, Any]:
+def trace_module(
+    module: nn.Module, inputs: object, sequence_length: int | None = None
+) -> dict[str, Any]:
     module = unwrapped(module)
     weight = next((each for each in module.parameters() if each.is_floating_point()), None)
     dtype = torch.float32 if weight is None else weight.dtype
-    arguments = _as_arguments(_usual_inputs(module, seq_len) if inputs is None else inputs, dtype)
+    arguments = _as_arguments(
+        _usual_inputs(module, sequence_length) if inputs is None else inputs, dtype
+    )
     first = next((each for each in tensors_in(arguments) if each.dim() > 0), None)
     if first is None:
         raise Error("the inputs hold no tensor with a batch", "Give a tensor, or its shape.")
@@ -55,7 +59,7 @@ def trace_module(module: nn.Module, inputs: object, seq_len: int | None = None) 
     }
 
 
-def _usual_inputs(module: Any, seq_len: int | None) -> object:
+def _usual_inputs(module: Any, sequence_length: int | None) -> object:
     """What Lightning, timm or Transformers says that the module takes."""
     if getattr(module, "example_input_array", None) is not None:
         return module.example_input_array
@@ -68,7 +72,7 @@ def _usual_inputs(module: Any, seq_len: int | None) -> object:
         return {main: (2, getattr(config, "num_channels", 3), *sides)}
     if main == "input_ids":
         positions = getattr(config, "max_position_embeddings", 0)
-        length = seq_len or (
+        length = sequence_length or (
             min(positions - positions % 8 or positions, 2048) if positions > 0 else 512
         )
         names = [main, "decoder_input_ids"] if getattr(config, "is_encoder_decoder", 0) else [main]

@@ -22,9 +22,8 @@ enum class RunField : std::uint8_t {
   kWidth,
   kBlocks,
   kHeads,
-  kDepth,
-  kActivations,
-  kParameters,
+  /// A row's own totals are often wrong, so they only help to tell the header.
+  kTotals,
   kMemory,
   kSmact,
   kSmocc,
@@ -35,7 +34,7 @@ enum class RunField : std::uint8_t {
 /// The folded names of each, with GPUMemNet's first. A maximum of activity is no label.
 constexpr auto kRunFieldNames = std::to_array<std::string_view>(
     {"filename", "activationsparams", "batchsize batch", "seqlength", "embeddingsize", "numlayers",
-     "numheads", "depth", "totalactivations", "totalparameters", "maxgpumemorymib memorymib",
+     "numheads", "depth totalactivations totalparameters", "maxgpumemorymib memorymib",
      "avgsmact meansmact smactmean smactavg smact", "avgsmocc meansmocc smoccmean smoccavg smocc",
      "avgdrama meandrama dramamean dramaavg drama", "status"});
 
@@ -79,9 +78,6 @@ class RunColumns {
         .drama = fraction(RunField::kDrama)};
     const std::string status = folded(cell(RunField::kStatus));
     if (!status.empty()) run.labels.is_out_of_memory = status.starts_with("oom");
-    run.listed = {.depth = number(RunField::kDepth),
-                  .activations = number(RunField::kActivations),
-                  .parameters = number(RunField::kParameters)};
     run.is_failed_run = cell(RunField::kLayers) == "[]" || contains(status, "error");
     try {
       if (!number(RunField::kBatch) && !means_nothing(cell(RunField::kBatch)))

@@ -20,19 +20,11 @@ struct Labels {
   std::optional<bool> is_out_of_memory;
 };
 
-/// A table row's own totals, right or wrong, which are the published baselines' features.
-struct ListedTotals {
-  Maybe<> depth;
-  Maybe<> activations;
-  Maybe<> parameters;
-};
-
 /// One entry of an input: a file's network, or a table's row. Its batch is `network.batch`. Nothing
 /// in `network` depends on `labels`.
 struct LabelledRun {
   Network network{};
   Labels labels{};
-  ListedTotals listed{};
   /// The file that it came from.
   std::string path;
   /// The row's line in its table, or 0.

@@ -158,8 +158,6 @@ struct Operator {
   Count saved{};
   /// What it keeps besides, whatever the precision: masks, indices and FP32 intermediates.
   Count saved_bytes{};
-  /// Whether the output takes the input's place.
-  bool is_in_place = false;
 
   /// Those that it owns, biases and idle experts included; 0 if its weights are another's.
   double parameters = 0;

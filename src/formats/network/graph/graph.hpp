@@ -28,7 +28,6 @@ struct GraphCall {
   std::vector<std::size_t> outputs;
   /// Adjacent calls with one number form a block.
   std::optional<std::size_t> block;
-  bool is_in_place = false;
   /// What a product sums over, if that is not its first operand's last axis.
   double summed = 0;
   /// Of attention.

@@ -116,8 +116,7 @@ class GraphWalk {
     for (Operator& each : std::span(builder_.network().operators).subspan(first))
       each.parameters = each.frozen_parameters = 0;
     own_parameters(call.inputs);
-    Operator& step = builder_.last();
-    step.is_in_place = call.is_in_place;
+    const Operator& step = builder_.last();
     const bool is_source =
         step.kind == OperatorKind::kLinear || step.kind == OperatorKind::kAttention;
     for (const std::size_t output : call.outputs) {

@@ -54,7 +54,6 @@ Graph traced_pass(JsonValue json, JsonValue trace) {
         graph.calls.emplace_back(GraphCall{.function = std::string(call["function"].text()),
                                            .inputs = indices(call["inputs"]),
                                            .outputs = indices(call["outputs"]),
-                                           .is_in_place = call["is_in_place"].is_true(),
                                            .is_causal = call["is_causal"].is_true(),
                                            .has_dropout = call["has_dropout"].is_true()});
     if (call["block"])

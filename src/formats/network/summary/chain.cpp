@@ -235,10 +235,8 @@ void Chain::close_container(const SummaryRow& row, std::size_t first_operator) {
   if (!is_block) return;
   if (has_shortcut_ || block_input_ == row.output) {
     // In place, since it really comes before the last activation, whose output is kept.
-    for (int sums = has_attention_ ? 2 : 1; sums > 0; --sums) {
+    for (int sums = has_attention_ ? 2 : 1; sums > 0; --sums)
       builder_.add(latest().tensor, latest().tensor);
-      builder_.last().is_in_place = true;
-    }
   }
   builder_.make_block(first_operator);
   block_input_ = row.output;
