@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "formats/io/recode.hpp"
 #include "formats/profile/format.hpp"
-#include "formats/profile/scrub_database.hpp"
+#include "formats/profile/sharing/scrub_database.hpp"
 #include "formats/profile/sharing/scrub_json.hpp"
 #include "formats/profile/sharing/scrub_text.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "formats/io/input.hpp"
-#include "formats/profile/redactor.hpp"
 #include "formats/profile/sharing/packed_output.hpp"
+#include "formats/profile/sharing/redactor.hpp"
 
 namespace gputally::profile {
 

@@ -1,4 +1,4 @@
-#include "formats/profile/scrub_database.hpp"
+#include "formats/profile/sharing/scrub_database.hpp"
 
 #include <algorithm>
 #include <map>
@@ -12,7 +12,7 @@
 #include "formats/io/input.hpp"
 #include "formats/profile/nvidia/cupti.hpp"
 #include "formats/profile/profile_database.hpp"
-#include "formats/profile/redactor.hpp"
+#include "formats/profile/sharing/redactor.hpp"
 
 namespace gputally::profile {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/profile/redactor.hpp"
+#include "formats/profile/sharing/redactor.hpp"
 
 #include <algorithm>
 #include <ranges>
