@@ -1,28 +1,14 @@
 #include "formats/profile/profile_input.hpp"
 
-#include <cerrno>
-#include <cstdlib>
-#include <system_error>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "base/leftovers.hpp"
 #include "base/output_file.hpp"
+#include "base/word_lists.hpp"
 #include "formats/io/decompress.hpp"
 #include "formats/io/recode.hpp"
 #include "formats/profile/read_ahead.hpp"
 
 namespace gputally::profile {
-namespace {
-
-bool is_binary_profile(Input& input) {
-  const std::string_view head = input.peek(32);
-  return head.starts_with("SQLite format 3") || head.starts_with("NVIDIA Tegra Profiler") ||
-         head.starts_with(std::string_view("NVR\0", 4));
-}
-
-}  // namespace
 
 ProfileInput::ProfileInput(InputFile file, ProfileOptions options, OnRead on_read)
     : file_(std::move(file)),
@@ -30,12 +16,9 @@ ProfileInput::ProfileInput(InputFile file, ProfileOptions options, OnRead on_rea
       stream_(open_bytes(file_.path, std::move(on_read))) {
   is_plain_file_ = file_.path != "-" && file_.bytes > 0 && !is_compressed(stream_);
   stream_ = unwrapped(std::move(stream_), &is_cut_short_);
-  if (!is_binary_profile(stream_)) stream_ = recoded(std::move(stream_));
+  if (!starts_with_any(stream_.peek(32), {kSqliteMark, kNsysReportMark, kNcuReportMark}))
+    stream_ = recoded(std::move(stream_));
   head_ = stream_.peek(kHeadBytes);
-}
-
-ProfileInput::~ProfileInput() {
-  if (!scratch_folder_.empty()) remove_leftover_folder(scratch_folder_);
 }
 
 Input ProfileInput::take_stream() {
@@ -62,18 +45,8 @@ const std::string& ProfileInput::plain_path() {
 }
 
 std::string ProfileInput::scratch_path(std::string_view name) {
-  if (scratch_folder_.empty()) {
-    const char* parent = std::getenv("TMPDIR");
-    if (parent == nullptr || *parent == '\0') parent = "/tmp";
-    std::string folder = fmt::format("{}/gputally-XXXXXX", parent);
-    if (!make_leftover_folder(folder)) {
-      throw Error(fmt::format("{}: cannot make a temporary folder: {}", parent,
-                              std::generic_category().message(errno)),
-                  "Set TMPDIR to a folder that has room.");
-    }
-    scratch_folder_ = std::move(folder);
-  }
-  return fmt::format("{}/{}", scratch_folder_, name);
+  if (!scratch_folder_) scratch_folder_.emplace();
+  return scratch_folder_->path() / name;
 }
 
 }  // namespace gputally::profile

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/temporary_folder.hpp"
 #include "formats/io/files.hpp"
 #include "formats/io/input.hpp"
 #include "formats/io/open_bytes.hpp"
@@ -26,7 +28,6 @@ class ProfileInput {
   ProfileInput(InputFile file, ProfileOptions options, OnRead on_read = [](std::size_t) {});
   ProfileInput(const ProfileInput&) = delete;
   ProfileInput& operator=(const ProfileInput&) = delete;
-  ~ProfileInput();
 
   [[nodiscard]] const InputFile& file() const { return file_; }
   [[nodiscard]] const ProfileOptions& options() const { return options_; }
@@ -34,7 +35,10 @@ class ProfileInput {
   static constexpr std::size_t kHeadBytes = std::size_t{256} << 10;
   /// The first bytes, by which a format is known.
   [[nodiscard]] std::string_view head() const { return head_; }
-  [[nodiscard]] bool is_sqlite() const { return head_.starts_with("SQLite format 3"); }
+  [[nodiscard]] bool is_sqlite() const { return head_.starts_with(kSqliteMark); }
+  /// The two formats that only the profilers themselves can read.
+  [[nodiscard]] bool is_nsys_report() const { return head_.starts_with(kNsysReportMark); }
+  [[nodiscard]] bool is_ncu_report() const { return head_.starts_with(kNcuReportMark); }
 
   /// The bytes from the start; text is UTF-8. It can be taken once, and not after `plain_path`.
   /// It must not outlive this object. A compressed file that is cut short just ends, and from then
@@ -49,6 +53,10 @@ class ProfileInput {
   std::string scratch_path(std::string_view name);
 
  private:
+  static constexpr std::string_view kSqliteMark = "SQLite format 3";
+  static constexpr std::string_view kNsysReportMark = "NVIDIA Tegra Profiler Report";
+  static constexpr std::string_view kNcuReportMark{"NVR\0", 4};
+
   InputFile file_;
   ProfileOptions options_;
   bool is_cut_short_ = false;
@@ -56,7 +64,7 @@ class ProfileInput {
   Input stream_;
   std::string head_;
   std::string plain_path_;
-  std::string scratch_folder_;
+  std::optional<TemporaryFolder> scratch_folder_;
 };
 
 }  // namespace gputally::profile

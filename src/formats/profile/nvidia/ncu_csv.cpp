@@ -19,8 +19,6 @@
 namespace gputally::profile {
 namespace {
 
-constexpr std::string_view kNcuReportMark("NVR\0", 4);
-
 /// Nothing unless the line is the table's header. A spreadsheet may have changed the delimiter.
 std::optional<Dialect> ncu_header_dialect(std::string_view line) {
   if (!contains(line, "Process ID")) return std::nullopt;
@@ -170,7 +168,7 @@ bool is_ncu_page_of_text(std::string_view head) {
 bool recognises_nsight_compute(ProfileInput& input) {
   const std::string_view head = input.head();
   if (input.is_sqlite()) return false;
-  return head.starts_with(kNcuReportMark) || is_ncu_page_of_text(head) ||
+  return input.is_ncu_report() || is_ncu_page_of_text(head) ||
          std::ranges::any_of(split(head, '\n'), [](std::string_view line) {
            return ncu_header_dialect(line) || line.starts_with("==PROF== ") ||
                   line.starts_with("==ERROR== ");
@@ -182,7 +180,7 @@ void read_nsight_compute(ProfileInput& input, Timeline& timeline) {
     throw WrongKindOfInput(
         cause, "Give the output of `ncu --import REPORT.ncu-rep --csv --page raw` instead.");
   };
-  if (input.head().starts_with(kNcuReportMark)) refuse("only ncu can read this report");
+  if (input.is_ncu_report()) refuse("only ncu can read this report");
   if (is_ncu_page_of_text(input.head())) refuse("this is Nsight Compute's text, and not its CSV");
   if (contains(input.head(), R"("Invocations","Section Name")"))
     refuse("this is ncu's summary, and not its table of launches");

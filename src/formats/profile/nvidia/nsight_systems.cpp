@@ -8,8 +8,6 @@
 namespace gputally::profile {
 namespace {
 
-constexpr std::string_view kNsysReportMark = "NVIDIA Tegra Profiler Report";
-
 bool left_cuda_untraced(const ProfileDatabase& database) {
   bool lists_traces = false;
   for (TableRows rows = database.select("META_DATA_CAPTURE", {"name", "value"}); rows.next();) {
@@ -54,7 +52,7 @@ void read_nsys_database(const std::string& path, Timeline& timeline) {
 }
 
 bool recognises_nsight_systems(ProfileInput& input) {
-  return input.head().starts_with(kNsysReportMark) ||
+  return input.is_nsys_report() ||
          (input.is_sqlite() && is_nsys_export(ProfileDatabase(input.plain_path())));
 }
 

@@ -96,7 +96,7 @@ std::vector<Notice> scrub_profile(const std::string& path, const std::string& co
       format_of(input);  // Refuses a database of any other kind.
       return copy_database(input.plain_path(), input, copy_path);
     }
-    if (!input.head().starts_with("NVIDIA Tegra Profiler") || !options.with_nsys_export)
+    if (!input.is_nsys_report() || !options.with_nsys_export)
       return copy_readable(input, copy_path);
     std::vector<Notice> notices;
     options.with_nsys_export(input.plain_path(), [&](const std::string& database) {
