@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "analysis/predict/gpu_layout.hpp"
+#include "base/units.hpp"
 
 namespace gputally::predict {
 namespace {
 
-constexpr double kMibPerByte = 1.0 / (1 << 20);
+constexpr double kMibPerByte = 1 / kBytesInMib;
 constexpr double kFloatBytes = 4;
 /// NCCL's kernels and channels, by rule of thumb.
 constexpr double kCollectivesMib = 400;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <string_view>
+#include <utility>
 
 #include "analysis/predict/residuals.hpp"
+#include "base/median.hpp"
 
 namespace gputally::predict {
 namespace {
@@ -47,10 +49,9 @@ double median_shift(const std::vector<NetworkRuns>& networks, const NetworkRuns*
   for (const NetworkRuns& network : networks) {
     if (&network != left_out) shifts.push_back(network.best_shift());
   }
-  std::ranges::sort(shifts);
-  const double median = (shifts[(shifts.size() - 1) / 2] + shifts[shifts.size() / 2]) / 2;
-  if (networks.front().quantity != Quantity::kMemory) return median;
-  return std::clamp(median, kLeastOverheadMib, kMostOverheadMib);
+  const double shift = *median(std::move(shifts));
+  if (networks.front().quantity != Quantity::kMemory) return shift;
+  return std::clamp(shift, kLeastOverheadMib, kMostOverheadMib);
 }
 
 Refit judged_refit(SiteCorrection correction, const std::vector<NetworkRuns>& networks) {

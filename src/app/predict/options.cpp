@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -10,19 +9,13 @@
 #include <fmt/ranges.h>
 
 #include "base/error.hpp"
+#include "base/plain_number.hpp"
 #include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "report/values.hpp"
 
 namespace gputally::predict {
 namespace {
-
-Maybe<> number_written(std::string_view text) {
-  double value = 0;
-  const char* const end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
-  return error == std::errc{} && stop == end ? Maybe<>(value) : Maybe<>();
-}
 
 [[noreturn]] void refuse_word(std::string_view name, std::string_view word, std::string_view wanted,
                               std::string remedy = "See `gputally predict --help`.") {
@@ -118,7 +111,7 @@ Maybe<> Options::number(std::string_view name, double least, double most) const 
 std::vector<double> Options::numbers(std::string_view name, double least, double most) const {
   std::vector<double> all;
   for (const std::string& word : texts(name)) {
-    const Maybe<> value = number_written(word);
+    const Maybe<> value = parse_finite(word);
     if (!value || value < least || value > most)
       refuse_word(name, word, fmt::format("a number from {} to {}", least, most));
     all.push_back(*value);
@@ -150,8 +143,8 @@ Maybe<> Options::amount(std::string_view name) const {
   const std::string word = lower(trim(text(name)));
   const std::size_t suffix = kSuffixes.find(word.back());
   const Maybe<> value = suffix == std::string_view::npos
-                            ? number_written(word)
-                            : number_written(word.substr(0, word.size() - 1)) *
+                            ? parse_finite(word)
+                            : parse_finite(word.substr(0, word.size() - 1)) *
                                   std::pow(1000, static_cast<double>(suffix + 1));
   if (!value || value < 1.0 || value > kMost) {
     refuse_word(name, text(name), "a count from 1 to 1e17",

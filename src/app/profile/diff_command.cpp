@@ -1,7 +1,6 @@
 #include "app/profile/diff_command.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 #include "analysis/profile/comparison.hpp"
 #include "app/profile/load_profiles.hpp"
 #include "base/error.hpp"
+#include "base/plain_number.hpp"
 #include "base/text.hpp"
 
 namespace gputally::profile {
@@ -38,15 +38,13 @@ void add_growth_limit(std::string_view text, GrowthLimits& limits) {
   number = trim(number);
   const bool is_percent = number.ends_with('%');
   if (is_percent) number.remove_suffix(1);
-  double limit = 0;
-  const auto [end, error] = std::from_chars(number.begin(), number.end(), limit);
+  const Maybe<> limit = parse_finite(number);
   // A bare 5 is more likely a slip for 5% than a wish for 500%.
-  if ((name != "time" && name != "busy-time") || error != std::errc{} || end != number.end() ||
-      !std::isfinite(limit) || (!is_percent && std::abs(limit) >= 1)) {
+  if ((name != "time" && name != "busy-time") || !limit || (!is_percent && std::abs(*limit) >= 1)) {
     throw UsageError(fmt::format("--fail-on cannot take '{}'", excerpt(text)),
                      "Write time=5% or time=0.05, or the same for busy-time.");
   }
-  (name == "time" ? limits.time : limits.busy_time) = is_percent ? limit / 100 : limit;
+  (name == "time" ? limits.time : limits.busy_time) = is_percent ? *limit / 100 : *limit;
 }
 
 void run_profile_diff(const DiffRequest& request) {

@@ -58,14 +58,11 @@ void share_out_nodes(const Site& site, int gpus, ScriptSettings& settings) {
         (!settings.gpu_model.empty() && pool.model != lower(settings.gpu_model)))
       continue;
     const double on_node = pool.gpus / static_cast<double>(pool.nodes.size());
-    most_gpus = std::max(most_gpus.value_or(0), on_node);
+    most_gpus = greatest(most_gpus, on_node);
     if (on_node < gpus) continue;
-    const auto lower_to = [](Maybe<>& least, Maybe<> share) {
-      if (!least || share < least) least = share;
-    };
-    lower_to(cpus, pool.cpus_per_node / on_node);
+    cpus = least(cpus, pool.cpus_per_node / on_node);
     // Slurm keeps some of a node's memory back.
-    lower_to(memory_gib, pool.memory_mib_per_node * 0.9 / 1024.0 / on_node);
+    memory_gib = least(memory_gib, pool.memory_mib_per_node * 0.9 / 1024.0 / on_node);
   }
   const bool are_all_known =
       std::ranges::none_of(site.pools, [](const GpuPool& pool) { return pool.nodes.empty(); });

@@ -9,7 +9,7 @@ namespace {
 std::vector<Value> gpu_row(const Offer& offer) {
   const Hardware& gpu = offer.gpu;
   const auto if_listed = [&](const std::string& text) {
-    return offer.is_listed && !text.empty() ? Value(text) : Value();
+    return offer.is_listed ? Value::unless_empty(text) : Value();
   };
   return {gpu.name,
           offer.is_listed,

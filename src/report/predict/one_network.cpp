@@ -120,9 +120,9 @@ Section figures_section(const PredictEntry& entry) {
   for (const Quantity quantity : {kMemory, kSmact, kSmocc, kDrama, kStepTime, kEnergy}) {
     const Figure& figure = entry.job->trial.prediction[quantity];
     figures.rows.push_back(
-        {capitalised_first(label_of(quantity)), readable_figure(quantity, figure.value),
+        {capitalised(label_of(quantity)), readable_figure(quantity, figure.value),
          readable_interval(quantity, figure), figure.level ? name_of(*figure.level) : "",
-         readable_calibration(figure), figure.source, capitalised_first(figure.rests_on)});
+         readable_calibration(figure), figure.source, capitalised(figure.rests_on)});
   }
   return {.key = "figures",
           .title = "Figures",

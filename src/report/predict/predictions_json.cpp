@@ -10,8 +10,6 @@ namespace {
 
 constexpr auto kInline = JsonWriter::Layout::kOneLine;
 
-Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value(text); }
-
 Value whole_or_null(Maybe<> number) {
   constexpr double kLargestExact = 9e15;
   return number < kLargestExact ? Value(static_cast<std::int64_t>(*number)) : Value(number);
@@ -137,9 +135,9 @@ std::string predictions_json(const PredictResults& results) {
   for (const PredictEntry& entry : results.entries) {
     json.open_object();
     json.key("name").value(entry.run.network.name);
-    json.key("input").value(entry.input ? Value(*entry.input) : Value());
+    json.key("input").value(entry.input);
     json.key("line").value(entry.run.line > 0 ? Value(entry.run.line) : Value());
-    json.key("problem").value(text_or_null(entry.run.problem));
+    json.key("problem").value(Value::unless_empty(entry.run.problem));
     if (entry.job) {
       write_job(json, entry);
     } else {

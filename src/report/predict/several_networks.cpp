@@ -77,7 +77,7 @@ Table sources_table(const PredictResults& results) {
               .is_shown_whole = true};
   for (const auto& [kind, count] : networks) {
     const auto& [quantity, calibration, source] = kind;
-    table.rows.push_back({capitalised_first(label_of(quantity)), calibration, source, count});
+    table.rows.push_back({capitalised(label_of(quantity)), calibration, source, count});
   }
   return table;
 }

@@ -74,11 +74,4 @@ std::string readable_gpus(const Setup& setup) {
   return setup.nodes == 1 ? gpus : fmt::format("{} in {}", gpus, counted(setup.nodes, "node"));
 }
 
-std::string capitalised_first(std::string_view text) {
-  std::string words(text);
-  if (!words.empty() && words[0] >= 'a' && words[0] <= 'z')
-    words[0] = static_cast<char>(words[0] - 'a' + 'A');
-  return words;
-}
-
 }  // namespace gputally::predict

@@ -39,6 +39,4 @@ std::string readable_calibration(const Figure& figure);
 /// `one a100-40gb`, `16 h100-80gb on 2 nodes`.
 std::string readable_gpus(const Setup& setup);
 
-std::string capitalised_first(std::string_view text);
-
 }  // namespace gputally::predict

@@ -49,9 +49,9 @@ Table roofline_table(std::span<const RooflinePoint> points) {
   for (const RooflinePoint& point : points) {
     const KernelCounters& kernel = *point.kernel;
     table.rows.push_back(
-        {kernel.name, kernel.gpu.empty() ? Value() : Value(kernel.gpu), kernel.launches,
-         kernel.duration_ns, word_for(point.bound, {"compute", "memory", "neither"}),
-         point.compute_share, point.dram_share, kernel.tensor_share, kernel.occupancy,
+        {kernel.name, Value::unless_empty(kernel.gpu), kernel.launches, kernel.duration_ns,
+         word_for(point.bound, {"compute", "memory", "neither"}), point.compute_share,
+         point.dram_share, kernel.tensor_share, kernel.occupancy,
          word_for(point.width, {"fp16", "fp32", "fp64"}), point.flops, kernel.dram_bytes,
          point.flops_per_byte, point.flops_per_s, point.roof_flops_per_s, point.peak_flops_per_s,
          point.dram_bytes_per_s, kernel.peak_dram_bytes_per_s});
@@ -139,8 +139,8 @@ Table sampled_counter_table(std::span<const Timeline> timelines) {
                           {"max", "Most", Unit::kNumber}}};
   for (const Timeline& timeline : timelines) {
     for (const SampledCounter& counter : timeline.counters.sampled) {
-      table.rows.push_back({counter.name, timeline.rank ? Value(*timeline.rank) : Value(),
-                            counter.gpu, counter.samples, counter.mean, counter.max});
+      table.rows.push_back(
+          {counter.name, timeline.rank, counter.gpu, counter.samples, counter.mean, counter.max});
     }
   }
   return table;

@@ -119,7 +119,6 @@ std::vector<Fact> diff_facts(const ProfileComparison& comparison) {
                 .value = std::move(value),
                 .prominence = Prominence::kData};
   };
-  const std::optional<bool> exceeds_noise = comparison.exceeds_noise();
   std::vector<Fact> facts{data("unit", words_for(comparison.unit).key)};
   for (std::size_t at = 0; at < kDiffSides.size(); ++at) {
     const ComparedSide& side = comparison.sides.at(at);
@@ -149,7 +148,7 @@ std::vector<Fact> diff_facts(const ProfileComparison& comparison) {
                  .prominence = Prominence::kSummary},
                 data("change.time_share", comparison.time_ns.relative(), Unit::kFraction),
                 data("change.busy_ns", comparison.busy_ns.difference(), Unit::kNanoseconds),
-                data("change.exceeds_noise", exceeds_noise ? Value(*exceeds_noise) : Value())});
+                data("change.exceeds_noise", comparison.exceeds_noise())});
   return facts;
 }
 

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 #include <fmt/format.h>
 
+#include "analysis/profile/statistics.hpp"
 #include "base/text.hpp"
 #include "report/profile/diagnosis_sections.hpp"
 
@@ -14,39 +14,37 @@ constexpr std::size_t kMostListedSteps = 10'000;
 constexpr std::size_t kMostDrawnSteps = 120;
 
 std::vector<Fact> step_facts(const Diagnosis& diagnosis, const DeviceDiagnosis* first) {
-  std::vector<double> lengths_ns;
+  std::vector<Nanoseconds> lengths_ns;
   for (const DeviceDiagnosis& device : diagnosis.devices) {
     if (!device.is_judged) continue;
-    for (const StepTime& step : device.steps)
-      lengths_ns.push_back(static_cast<double>(step.span.duration_ns()));
+    for (const StepTime& step : device.steps) lengths_ns.push_back(step.span.duration_ns());
   }
-  std::ranges::sort(lengths_ns);
-  const std::size_t count = lengths_ns.size();
+  const Statistics steps_ns = statistics_of(lengths_ns);
+  const bool is_marked = first != nullptr;
   const auto fact = [&](const char* key, const char* label, Unit unit, Prominence prominence,
-                        const auto& value) {
-    if (first == nullptr) {
+                        Value value) {
+    if (!is_marked) {
       return Fact{.key = key,
                   .label = label,
                   .unit = unit,
                   .note = "No range marks the steps.",
                   .prominence = Prominence::kData};
     }
-    return Fact{
-        .key = key, .label = label, .unit = unit, .value = value(), .prominence = prominence};
+    return Fact{.key = key,
+                .label = label,
+                .unit = unit,
+                .value = std::move(value),
+                .prominence = prominence};
   };
-  return {fact("steps.marker", "Marked by", Unit::kText, Prominence::kPage,
-               [&] { return first->step_marker; }),
-          fact("steps.count", "Steps", Unit::kCount, Prominence::kSummary,
-               [&] { return first->steps.size(); }),
-          fact("steps.median_ns", "Median step", Unit::kNanoseconds, Prominence::kSummary,
-               [&] { return std::midpoint(lengths_ns[(count - 1) / 2], lengths_ns[count / 2]); }),
-          fact("steps.mean_ns", "Mean step", Unit::kNanoseconds, Prominence::kPage,
-               [&] {
-                 return std::reduce(lengths_ns.begin(), lengths_ns.end()) /
-                        static_cast<double>(count);
-               }),
-          fact("steps.max_ns", "Longest step", Unit::kNanoseconds, Prominence::kPage,
-               [&] { return lengths_ns.back(); })};
+  return {
+      fact("steps.marker", "Marked by", Unit::kText, Prominence::kPage,
+           is_marked ? first->step_marker : ""),
+      fact("steps.count", "Steps", Unit::kCount, Prominence::kSummary,
+           is_marked ? first->steps.size() : 0),
+      fact("steps.median_ns", "Median step", Unit::kNanoseconds, Prominence::kSummary,
+           steps_ns.median),
+      fact("steps.mean_ns", "Mean step", Unit::kNanoseconds, Prominence::kPage, steps_ns.mean()),
+      fact("steps.max_ns", "Longest step", Unit::kNanoseconds, Prominence::kPage, steps_ns.max)};
 }
 
 }  // namespace

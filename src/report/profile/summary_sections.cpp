@@ -98,10 +98,8 @@ Table launch_table(std::span<const Timeline> timelines) {
   const std::vector<LaunchSummary> launches = summarise_launches(timelines);
   for (const LaunchSummary& launch :
        std::span(launches).first(std::min(launches.size(), kMostSummaryRows))) {
-    const std::optional<int> rank = launch.timeline->rank;
-    SummaryRow row{launch.kernel,          launch.call,          rank ? Value(*rank) : Value(),
-                   launch.thread->process, launch.thread->id,    launch.device,
-                   launch.kernel_ns.count, launch.queue_ns.count};
+    SummaryRow row{launch.kernel,     launch.call,   launch.timeline->rank,  launch.thread->process,
+                   launch.thread->id, launch.device, launch.kernel_ns.count, launch.queue_ns.count};
     for (const Statistics& part :
          {launch.whole_ns, launch.call_ns, launch.queue_ns, launch.kernel_ns})
       append_statistics(row, part);
@@ -148,7 +146,7 @@ Table copy_table(std::span<const Timeline> timelines) {
     const Statistics bytes = copy.bytes.value_or(Statistics{.total = {}});
     append_statistics(row, bytes);
     row.emplace_back(bytes.total / copy.time_ns.total * 1e9);
-    row.push_back(copy.pageable_count ? Value(*copy.pageable_count) : Value());
+    row.emplace_back(copy.pageable_count);
   }
   return table;
 }

@@ -32,7 +32,7 @@ Table device_table(const Diagnosis& diagnosis) {
     const Timeline& timeline = *device.timeline;
     const Device* model = timeline.find_device(device.id);
     const TimeShares& time = device.time;
-    table.rows.push_back({device.label, timeline.rank ? Value(*timeline.rank) : Value(), device.id,
+    table.rows.push_back({device.label, timeline.rank, device.id,
                           model == nullptr || model->name.empty() ? Value() : Value(model->name),
                           time.total_ns(), time.busy_ns(), time.idle_ns(),
                           share_of(time.idle_ns(), time.total_ns()), device.work_count,
