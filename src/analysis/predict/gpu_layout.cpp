@@ -58,10 +58,7 @@ GpuLayout::GpuLayout(const Network& placed, const Setup& asked)
       master_bytes(setup.precision == Precision::kPureBf16 ? 2 : 4),
       is_autocast(is_training && element_bytes < master_bytes && sharding == Sharding::kNone &&
                   setup.lora_rank <= 0),
-      generates_(!is_training && setup.generated_tokens > 0 &&
-                 std::ranges::any_of(
-                     network.operators,
-                     [](const Operator& op) { return op.attention.cached_per_token > 0; })),
+      generates_(!is_training && setup.generated_tokens > 0 && network.has_kv_cache()),
       run_length_(static_cast<std::size_t>(std::sqrt(network.operators.size())) + 1) {}
 
 double GpuLayout::adapter_parameters(const Operator& op) const {

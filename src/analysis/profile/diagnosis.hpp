@@ -13,7 +13,7 @@
 #include "model/finding.hpp"
 #include "model/profile/timeline.hpp"
 
-/// Where each GPU's time went, and why. docs/profile.md gives the method.
+/// Where each GPU's time went, and why. docs/profile-method.md gives the method.
 namespace gputally::profile {
 
 /// So many devices get a lane in the timeline.

@@ -150,9 +150,7 @@ Document store_calibration(const CalibrationRun& run, const std::string& path) {
 Document calibrate_document(const CalibrateRequest& request) {
   const Asked asked(request.options);
   const Options& options = asked.options();
-  const PredictSettings& usual = asked.settings();
-  const std::string path = calibrations_file(
-      options.has("calibrations") ? options.text("calibrations") : usual.calibrations_path);
+  const std::string path = calibrations_file(asked.calibrations_path());
   if (path == kNoCalibrations || path == "-")
     throw UsageError("the calibration needs a file", "Name one with --calibrations.");
   if (request.samples.paths.empty())
@@ -171,9 +169,7 @@ Document calibrate_document(const CalibrateRequest& request) {
   check_is_one_run(read.observed, setup);
 
   std::vector<Notice> notices = notices_on_gpu(read.observed, setup, words.contains("gpu"));
-  const FittedModel model =
-      load_model(options.has("model") ? options.text("model") : usual.model_path,
-                 std::string(kNoCalibrations), notices);
+  const FittedModel model = load_model(asked.model_path(), std::string(kNoCalibrations), notices);
   Document document =
       store_calibration(calibration_run_of(network, setup, read, request.step_s, model), path);
   document.inputs = std::move(read.inputs);

@@ -50,12 +50,8 @@ PredictResults networks_of(const PredictRequest& request) {
 }
 
 FittedModel model_for(const Asked& asked, std::vector<Notice>& notices) {
-  const Options& options = asked.options();
   const PredictSettings& settings = asked.settings();
-  FittedModel model = load_model(
-      options.has("model") ? options.text("model") : settings.model_path,
-      options.has("calibrations") ? options.text("calibrations") : settings.calibrations_path,
-      notices);
+  FittedModel model = load_model(asked.model_path(), asked.calibrations_path(), notices);
   if (settings.context_mib) {
     notices.push_back({.id = "context-from-settings",
                        .text = fmt::format("The settings give a process a context of {:.0f} MiB, "

@@ -134,13 +134,6 @@ Quantisation stored_quantisation(const Network& network) {
   return network.quantised_bits <= 8.0 ? Quantisation::kInt8 : Quantisation::kNone;
 }
 
-bool keeps_a_cache(const Network& network) {
-  return std::ranges::any_of(
-      network.operators, [](const Operator& each) { return each.attention.cached_per_token > 0; });
-}
-
-bool takes_a_sequence(const Network& network) { return static_cast<bool>(network.sequence); }
-
 }  // namespace
 
 Asked::Asked(OptionWords words)
@@ -157,6 +150,14 @@ Asked::Asked(OptionWords words)
   }
 }
 
+std::string Asked::model_path() const {
+  return options_.has("model") ? options_.text("model") : settings_.model_path;
+}
+
+std::string Asked::calibrations_path() const {
+  return options_.has("calibrations") ? options_.text("calibrations") : settings_.calibrations_path;
+}
+
 bool Asked::wants_sweep() const {
   return options_.has("sweep") || options_.has("sweep-gpus") || options_.has("sweep-batch-sizes");
 }
@@ -167,15 +168,17 @@ void Asked::check_against(const std::vector<const Network*>& networks) const {
                                  counted(std::ssize(networks), "network")),
                      "Give one, or one for each. To try several, use --sweep-batch-sizes.");
   }
-  const auto need = [&](const char* name, bool (*holds)(const Network&), const char* what) {
-    const auto has_it = [&](const Network* network) { return holds(*network); };
-    if (!options_.has(name) || std::ranges::any_of(networks, has_it)) return;
+  const auto need = [&](const char* name, const auto& holds, const char* what) {
+    if (!options_.has(name) || std::ranges::any_of(networks, holds)) return;
     throw UsageError(fmt::format("--{} is for a network that {}", name, what),
                      "Drop it, or describe the network by its config.json.");
   };
+  const auto takes_a_sequence = [](const Network* each) {
+    return static_cast<bool>(each->sequence);
+  };
   need("sequence-length", takes_a_sequence, "takes sequences of any length");
   need("tokens", takes_a_sequence, "takes sequences of any length");
-  need("new-tokens", keeps_a_cache, "generates them, with a KV cache");
+  need("new-tokens", &Network::has_kv_cache, "generates them, with a KV cache");
 }
 
 Setup Asked::setup_for(const Network& network, std::size_t position) const {
@@ -184,7 +187,7 @@ Setup Asked::setup_for(const Network& network, std::size_t position) const {
                                           : batch_sizes_[position % batch_sizes_.size()];
   setup.sequence_length =
       network.sequence ? setup.sequence_length.or_else(network.sequence) : Maybe<>();
-  if (setup.generated_tokens > 0 && !keeps_a_cache(network)) setup.generated_tokens = 0;
+  if (setup.generated_tokens > 0 && !network.has_kv_cache()) setup.generated_tokens = 0;
   if (!options_.has("precision")) setup.precision = stored_precision(network, setup.gpu);
   const bool is_frozen = setup.mode == Mode::kInference || setup.lora_rank > 0;
   if (!options_.has("quantisation") && is_frozen) setup.quantisation = stored_quantisation(network);

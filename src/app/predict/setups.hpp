@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "analysis/predict/advice.hpp"
@@ -20,6 +21,9 @@ class Asked {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const PredictSettings& settings() const { return settings_; }
   [[nodiscard]] const Question& question() const { return question_; }
+  /// The option's, or else the settings'. Empty if neither names one.
+  [[nodiscard]] std::string model_path() const;
+  [[nodiscard]] std::string calibrations_path() const;
   [[nodiscard]] bool wants_sweep() const;
 
   /// Refuses options that none of the networks could use, or that do not match their number.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <numeric>
 #include <span>
@@ -13,5 +14,7 @@ using Axes = std::vector<double>;
 inline double elements_of(std::span<const double> axes) {
   return std::accumulate(axes.begin(), axes.end(), 1.0, std::multiplies());
 }
+
+inline bool is_whole_size(double number) { return number >= 1 && number == std::floor(number); }
 
 }  // namespace gputally::predict::reading

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "formats/network/axes.hpp"
 #include "formats/network/builder.hpp"
 #include "formats/network/limits.hpp"
 #include "formats/network/listed_layers.hpp"
@@ -16,14 +17,12 @@
 namespace gputally::predict::reading {
 namespace {
 
-bool is_whole(double number) { return number >= 1 && number == std::floor(number); }
-
 /// Any layer that needs nothing but its own entry.
 Tensor add_listed(Builder& builder, Tensor x, const ListedLayer& layer) {
   const std::string& type = layer.type;
   if (type == "linear") {
     const double inputs = (layer.parameters / layer.outputs) - 1;
-    if (!is_whole(inputs)) refuse_row("a linear layer's parameters do not fit its outputs");
+    if (!is_whole_size(inputs)) refuse_row("a linear layer's parameters do not fit its outputs");
     return builder.linear(x.view(per_sample(inputs)), {.inputs = inputs, .outputs = layer.outputs});
   }
   if (type.starts_with("batchnorm")) return builder.norm(x, Norm::kBatch, layer.parameters);
@@ -89,7 +88,7 @@ class ListedCnn {
   static std::optional<Maps> fit(const ListedLayer& layer, double input_channels) {
     for (const double kernel : {9, 1}) {
       const double channels = layer.parameters / ((input_channels * kernel) + 1);
-      if (is_whole(channels) && is_whole(std::sqrt(layer.outputs / channels)))
+      if (is_whole_size(channels) && is_whole_size(std::sqrt(layer.outputs / channels)))
         return Maps{.channels = channels, .positions = layer.outputs / channels, .kernel = kernel};
     }
     return std::nullopt;
@@ -146,7 +145,7 @@ void add_listed_encoder(Builder& builder, const SyntheticRow& row,
                         std::span<const ListedLayer> layers) {
   const auto size = [&](std::string_view key, Maybe<> elsewhere) {
     const Maybe<> value = size_setting(row.filename, key).or_else(elsewhere);
-    if (!is_whole(value.value_or(0))) refuse_row(fmt::format("it does not give its {}", key));
+    if (!is_whole_size(value.value_or(0))) refuse_row(fmt::format("it does not give its {}", key));
     return *value;
   };
   const auto first = [&](std::string_view type, double ListedLayer::* field) {
@@ -216,7 +215,7 @@ Network synthetic_network(const SyntheticRow& row) {
     add_listed_mlp(builder, layers);
   const Maybe<> batch = row.batch.or_else(size_setting(row.filename, "batch"))
                             .or_else(size_setting(row.filename, "batch_size"));
-  if (batch && (!is_whole(*batch) || *batch > kLargestSize))
+  if (batch && (!is_whole_size(*batch) || *batch > kLargestSize))
     refuse_row("its batch size is not a whole number from 1");
   builder.network().batch = batch;
   return std::move(builder).finish();

@@ -67,6 +67,11 @@ std::uint32_t Network::blocks() const {
   return count;
 }
 
+bool Network::has_kv_cache() const {
+  return std::ranges::any_of(
+      operators, [](const Operator& each) { return each.attention.cached_per_token > 0; });
+}
+
 std::vector<std::string> Network::unknown_operators() const {
   std::vector<std::string> names;
   std::set<std::string_view> seen;

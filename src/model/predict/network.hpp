@@ -206,6 +206,8 @@ struct Network {
   /// Forward and backward.
   [[nodiscard]] Count training_flops() const;
   [[nodiscard]] std::uint32_t blocks() const;
+  /// Whether it can generate tokens one at a time.
+  [[nodiscard]] bool has_kv_cache() const;
   /// The names of the operators that are not understood, each once, in order.
   [[nodiscard]] std::vector<std::string> unknown_operators() const;
 };

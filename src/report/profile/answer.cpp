@@ -6,6 +6,7 @@
 #include "base/figures.hpp"
 #include "base/text.hpp"
 #include "report/profile/diagnosis_sections.hpp"
+#include "report/profile/short_names.hpp"
 
 namespace gputally::profile {
 namespace {

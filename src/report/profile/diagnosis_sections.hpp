@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "analysis/profile/diagnosis.hpp"
@@ -24,8 +23,5 @@ TimeShares mean_time(const Diagnosis& diagnosis);
 /// Adds a column for each `TimeUse`, and returns their keys.
 std::vector<std::string> add_time_columns(Table& table);
 void add_time_cells(std::vector<Value>& row, const TimeShares& time);
-
-/// A kernel's name without its result, namespaces, template arguments and parameters.
-std::string bare_kernel_name(std::string_view name);
 
 }  // namespace gputally::profile

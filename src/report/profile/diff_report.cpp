@@ -12,8 +12,8 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
-#include "report/profile/diagnosis_sections.hpp"
 #include "report/profile/profile_report.hpp"
+#include "report/profile/short_names.hpp"
 #include "report/values.hpp"
 
 namespace gputally::profile {
@@ -259,18 +259,13 @@ void judge_growth(const char* name, Maybe<> limit, const Change& change,
   table.rows.push_back({name, limit, growth, outcome, text});
 }
 
-std::string side_name(const Diagnosis& diagnosis) {
-  std::string first = excerpt(diagnosis.timelines.front().path, 200);
-  if (diagnosis.timelines.size() == 1) return first;
-  return first + " and " + counted(std::ssize(diagnosis.timelines) - 1, "other file");
-}
-
 }  // namespace
 
 Document diff_report(const Diagnosis& before, const Diagnosis& after,
                      const ProfileComparison& comparison, const GrowthLimits& limits) {
   Document document{.title = "Two GPU profiles compared",
-                    .subtitle = fmt::format("From {} to {}", side_name(before), side_name(after)),
+                    .subtitle = fmt::format("From {} to {}", name_of_captures(before.timelines),
+                                            name_of_captures(after.timelines)),
                     .answer = diff_answer(comparison),
                     .sections = {parts_section(comparison), work_section(comparison)},
                     .caveats_title = "What the captures could not tell",

@@ -4,15 +4,14 @@
 
 #include "base/text.hpp"
 #include "report/profile/diagnosis_sections.hpp"
+#include "report/profile/short_names.hpp"
 #include "report/profile/summary_sections.hpp"
 
 namespace gputally::profile {
 namespace {
 
 std::string subtitle_of(const Diagnosis& diagnosis) {
-  std::string text = excerpt(diagnosis.timelines.front().path, 200);
-  if (diagnosis.timelines.size() > 1)
-    text += " and " + counted(std::ssize(diagnosis.timelines) - 1, "other file");
+  std::string text = name_of_captures(diagnosis.timelines);
   if (diagnosis.devices.empty()) return text;
   text += "; " + counted(std::ssize(diagnosis.devices), "GPU");
   const DeviceDiagnosis& first = diagnosis.devices.front();

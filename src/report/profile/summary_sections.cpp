@@ -13,7 +13,7 @@
 #include "analysis/profile/summaries.hpp"
 #include "base/text.hpp"
 #include "report/profile/counter_sections.hpp"
-#include "report/profile/diagnosis_sections.hpp"
+#include "report/profile/short_names.hpp"
 #include "report/values.hpp"
 
 namespace gputally::profile {

@@ -3,13 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "report/profile/diagnosis_sections.hpp"
+#include "report/profile/short_names.hpp"
 
 namespace gputally::profile {
 namespace {
-
-constexpr std::size_t kBareNameBytes = 48;
 
 Table device_table(const Diagnosis& diagnosis) {
   Table table{.key = "devices",
@@ -186,25 +184,6 @@ std::vector<std::string> add_time_columns(Table& table) {
 
 void add_time_cells(std::vector<Value>& row, const TimeShares& time) {
   row.insert(row.end(), time.parts_ns.begin(), time.parts_ns.end());
-}
-
-std::string bare_kernel_name(std::string_view name) {
-  if (name.starts_with("void ")) name.remove_prefix(5);
-  for (const std::string_view unnamed : {"(anonymous namespace)::", "<unnamed>::"}) {
-    const std::size_t at = name.find(unnamed);
-    if (at != std::string_view::npos && at == name.find_first_of("<("))
-      name.remove_prefix(at + unnamed.size());
-  }
-  // CUTLASS calls every kernel `Kernel`, and names it in the first argument.
-  const std::size_t arguments = name.find('<');
-  if (contains(name.substr(0, arguments), "::Kernel") && arguments != std::string_view::npos)
-    name.remove_prefix(arguments + 1);
-  // A copy's direction stands in brackets after a space.
-  if (!contains(name.substr(0, name.find('<')), " ("))
-    name = name.substr(0, name.find_first_of("<>("));
-  if (const std::size_t scope = name.rfind("::"); scope != std::string_view::npos)
-    name.remove_prefix(scope + 2);
-  return excerpt(name, kBareNameBytes);
 }
 
 Section time_section(const Diagnosis& diagnosis) {

@@ -43,7 +43,7 @@ Maybe<> ProfiledJob::busy_share() const {
 
 std::string ProfiledJob::subject(const DeviceDiagnosis& device) const {
   if (diagnosis.devices.size() == 1) return "The GPU";
-  return device.label.starts_with("rank ") ? "R" + device.label.substr(1) : device.label;
+  return device.label.starts_with("rank ") ? capitalised(device.label) : device.label;
 }
 
 Finding ProfiledJob::sized(Finding finding, Nanoseconds recoverable_ns) const {

@@ -86,6 +86,17 @@ std::vector<double> Config::sizes(std::string_view keys) const {
   return values;
 }
 
+Tensor pool_first_token(Builder& builder, Tensor x, double width) {
+  return builder.activation(
+      builder.linear(x.view(per_sample(width)), {.inputs = width, .outputs = width}), "tanh");
+}
+
+void project_first_token(Builder& builder, const Config& config, Tensor x, double width) {
+  builder.linear(
+      x.view(per_sample(width)),
+      {.inputs = width, .outputs = config.size("projection_dim", 512), .has_bias = false});
+}
+
 void add_classifier(Builder& builder, const Config& config, Tensor x, double width, bool has_bias) {
   double named = 0;
   config["id2label"].for_each_member([&](std::string_view, JsonValue) { ++named; });

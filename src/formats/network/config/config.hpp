@@ -62,6 +62,10 @@ void add_swin(Builder& builder, const Config& config, Head head);
 void add_resnet(Builder& builder, const Config& config, Head head);
 void add_convnext(Builder& builder, const Config& config, Head head);
 
+/// A dense layer on the first token, with its activation.
+Tensor pool_first_token(Builder& builder, Tensor x, double width);
+/// Into the space that CLIP's towers share.
+void project_first_token(Builder& builder, const Config& config, Tensor x, double width);
 /// A linear layer to the labels, and its loss.
 void add_classifier(Builder& builder, const Config& config, Tensor x, double width,
                     bool has_bias = true);

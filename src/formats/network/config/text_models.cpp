@@ -63,12 +63,6 @@ Tensor embed(Builder& builder, const Config& config, Stack& stack, bool shares_w
   return x;
 }
 
-/// A dense layer on the first token.
-Tensor pool_first_token(Builder& builder, Tensor x, double width) {
-  return builder.activation(
-      builder.linear(x.view(per_sample(width)), {.inputs = width, .outputs = width}), "tanh");
-}
-
 void add_word_head(Builder& builder, const Config& config, Stack& stack, Tensor x) {
   const double width = word_width(config);
   const double words = config.size("vocab_size padded_vocab_size");
@@ -116,9 +110,7 @@ void add_text_head(Builder& builder, const Config& config, Stack& stack, Tensor 
       builder.loss(builder.linear(x, {.inputs = width, .outputs = 2, .role = Role::kHead}));
       return;
     case Head::kProjection:
-      builder.linear(
-          x.view(per_sample(width)),
-          {.inputs = width, .outputs = config.size("projection_dim", 512), .has_bias = false});
+      project_first_token(builder, config, x, width);
       return;
   }
 }

@@ -139,12 +139,9 @@ void add_vit(Builder& builder, const Config& config, Head head) {
     const double inputs = config.size("classifier_inputs", 1) * width;
     add_classifier(builder, config, x.view(per_sample(inputs)), inputs);
   } else if (head == Head::kProjection) {
-    builder.linear(
-        x.view(per_sample(width)),
-        {.inputs = width, .outputs = config.size("projection_dim", 512), .has_bias = false});
+    project_first_token(builder, config, x, width);
   } else if (config.is(kPooler)) {
-    builder.activation(
-        builder.linear(x.view(per_sample(width)), {.inputs = width, .outputs = width}), "tanh");
+    pool_first_token(builder, x, width);
   }
 }
 

@@ -8,8 +8,6 @@
 namespace gputally::predict::reading {
 namespace {
 
-bool is_whole_size(double number) { return number >= 1 && number == std::floor(number); }
-
 double positions_of(const Axes& axes) { return elements_of(axes) / axes.front(); }
 
 /// The convolution of `input_channels` with this many parameters for each output channel, if any.

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 
 namespace gputally::profile {
 
@@ -63,7 +64,7 @@ void RecordTimes::report(Timeline& timeline) const {
 }
 
 std::optional<GpuWork> work_in(const TableRows& row, WorkKind kind, RecordTimes& times) {
-  GpuWork work{.correlation = static_cast<Correlation>(row.whole(4).value_or(-1)),
+  GpuWork work{.correlation = as_correlation(row.whole(4)),
                .device = small_id(row.whole(2)),
                .stream = small_id(row.whole(3)),
                .kind = kind};

@@ -66,11 +66,6 @@ class RecordTimes {
   std::int64_t refused_ = 0;
 };
 
-/// The low 32 bits of an id, which is 0 if missing.
-inline std::uint32_t small_id(std::optional<std::int64_t> id) {
-  return static_cast<std::uint32_t>(id.value_or(0));
-}
-
 /// From the start, end, device, stream and correlation, which are the first five columns.
 std::optional<GpuWork> work_in(const TableRows& row, WorkKind kind, RecordTimes& times);
 

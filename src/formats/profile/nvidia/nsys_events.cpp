@@ -6,13 +6,10 @@
 #include <fmt/format.h>
 
 #include "formats/profile/nvidia/nsys_export.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 
 namespace gputally::profile {
 namespace {
-
-Correlation correlation_in(const TableRows& row, int column) {
-  return static_cast<Correlation>(row.whole(column).value_or(-1));
-}
 
 /// Calls `complete` for each sound row of a table whose sixth column is the process.
 template <typename Complete>
@@ -62,7 +59,7 @@ void read_nsys_memory_work(NsysReading& reading) {
                   if (name == kNoSymbol)
                     name = names.intern(fmt::format("[CUDA memcpy {}]", kind.long_name));
                   work.name = name;
-                  work.bytes = std::max(row.whole(6).value_or(kUnknownBytes), kUnknownBytes);
+                  work.bytes = as_byte_count(row.whole(6));
                   work.direction = kind.direction;
                   work.source = nsys_memory_kind(row.whole(8));
                   work.destination = nsys_memory_kind(row.whole(9));
@@ -74,7 +71,7 @@ void read_nsys_memory_work(NsysReading& reading) {
                                         2),
                 WorkKind::kMemset, [&](const TableRows& row, GpuWork& work) {
                   work.name = names.intern("[CUDA memset]");
-                  work.bytes = std::max(row.whole(6).value_or(kUnknownBytes), kUnknownBytes);
+                  work.bytes = as_byte_count(row.whole(6));
                   work.destination = nsys_memory_kind(row.whole(7));
                 });
 }
@@ -106,7 +103,7 @@ void read_nsys_calls(NsysReading& reading) {
       {"start", "end", "globalTid", "correlationId", "nameId", "eventClass"}, 2);
   std::vector<ApiCall> wrappers;
   while (rows.next()) {
-    ApiCall call{.correlation = correlation_in(rows, 3),
+    ApiCall call{.correlation = as_correlation(rows.whole(3)),
                  .name = reading.strings.symbol(rows.whole(4)),
                  .thread = reading.thread_of(rows.whole(2))};
     if (!reading.times.take(rows, call)) continue;
@@ -154,7 +151,7 @@ std::vector<EventRecord> read_event_records(const ProfileDatabase& database) {
   while (rows.next()) {
     records.push_back({.process = NsysReading::process_of(rows.whole(0)),
                        .event = small_id(rows.whole(1)),
-                       .correlation = correlation_in(rows, 2),
+                       .correlation = as_correlation(rows.whole(2)),
                        .stream = small_id(rows.whole(3))});
   }
   std::ranges::sort(records);
@@ -170,7 +167,7 @@ void read_nsys_syncs(NsysReading& reading) {
       "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
       {"start", "end", "deviceId", "streamId", "correlationId", "globalPid", "eventId"});
   while (rows.next()) {
-    Sync sync{.correlation = correlation_in(rows, 4),
+    Sync sync{.correlation = as_correlation(rows.whole(4)),
               .device = small_id(rows.whole(2)),
               .stream = small_id(rows.whole(3).value_or(kNoStream)),
               .process = NsysReading::process_of(rows.whole(5))};

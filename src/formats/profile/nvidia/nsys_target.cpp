@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "formats/profile/nvidia/nsys_export.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 
 namespace gputally::profile {
 namespace {

@@ -13,6 +13,7 @@
 #include "formats/profile/nvidia/cupti.hpp"
 #include "formats/profile/nvidia/nvprof_calls.hpp"
 #include "formats/profile/nvidia/nvprof_metrics.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 #include "formats/profile/work_names.hpp"
 #include "model/profile/numbering.hpp"
 
@@ -114,7 +115,7 @@ class NvprofReader {
       if (!work) continue;
       const CopyKind& kind = copy_kind(rows.whole(6));
       work->name = timeline_.names.intern(fmt::format("[CUDA memcpy {}]", kind.short_name));
-      work->bytes = std::max(rows.whole(5).value_or(kUnknownBytes), kUnknownBytes);
+      work->bytes = as_byte_count(rows.whole(5));
       work->direction = kind.direction;
       work->source = cupti_memory_kind(rows.whole(7));
       work->destination = cupti_memory_kind(rows.whole(8));
@@ -131,7 +132,7 @@ class NvprofReader {
       std::optional<GpuWork> work = work_in(rows, WorkKind::kMemset, times_);
       if (!work) continue;
       work->name = timeline_.names.intern("[CUDA memset]");
-      work->bytes = std::max(rows.whole(5).value_or(kUnknownBytes), kUnknownBytes);
+      work->bytes = as_byte_count(rows.whole(5));
       work->destination = cupti_memory_kind(rows.whole(6));
       timeline_.work.push_back(*work);
     }
@@ -146,7 +147,7 @@ class NvprofReader {
       Symbol& name = names[callback_id];
       if (name == kNoSymbol) name = timeline_.names.intern(name_of(callback_id));
       // The thread is stored with a sign here, and without one in a marker.
-      ApiCall call{.correlation = static_cast<Correlation>(rows.whole(5).value_or(-1)),
+      ApiCall call{.correlation = as_correlation(rows.whole(5)),
                    .name = name,
                    .thread = numbering_.thread(small_id(rows.whole(3)), small_id(rows.whole(4)))};
       if (times_.take(rows, call)) timeline_.calls.push_back(call);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/text.hpp"
-#include "formats/profile/nvidia/cupti.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 #include "formats/profile/work_names.hpp"
 
 namespace gputally::profile {
@@ -67,7 +67,7 @@ void NvprofTrace::add(const NvprofTable& row, std::uint32_t process) {
   if (row.has("Correlation_ID")) correlation = parse_digits(row.text("Correlation_ID"));
   GpuWork work{.start_ns = std::llround(*start_ns),
                .end_ns = std::llround(*start_ns) + std::llround(*duration_ns),
-               .correlation = static_cast<Correlation>(correlation.value_or(-1)),
+               .correlation = as_correlation(correlation),
                .stream = printed_count(row, "Stream"),
                .process = process};
 
@@ -87,7 +87,7 @@ void NvprofTrace::add(const NvprofTable& row, std::uint32_t process) {
     if (!correlation) correlation = take_numbered_end(launched, " [", ']');
     timeline_.calls.push_back({.start_ns = work.start_ns,
                                .end_ns = work.end_ns,
-                               .correlation = static_cast<Correlation>(correlation.value_or(-1)),
+                               .correlation = as_correlation(correlation),
                                .name = intern_clean(timeline_.names, take_until(name, ' ')),
                                .thread = numbering_.thread(process, 0)});
     return;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 #include "formats/profile/work_names.hpp"
 
 namespace gputally::profile {
@@ -136,14 +137,14 @@ void TraceBuilder::add_work(const TraceEvent& event, WorkKind kind, Nanoseconds 
                .correlation = correlation_from(arguments.correlation),
                .device = device_of(event),
                .stream = static_cast<std::uint32_t>(arguments.stream.value_or(event.tid)),
-               .process = static_cast<std::uint32_t>(arguments.process.value_or(0)),
+               .process = small_id(arguments.process),
                .kind = kind};
   if (kind == WorkKind::kKernel) {
     work.name = kernel_named(event.name);
     if (arguments.shape != LaunchShape{}) work.shape = numbering_.shape(arguments.shape);
   } else {
     work.name = intern_clean(timeline_.names, event.name.empty() ? "unnamed" : event.name);
-    work.bytes = std::max(arguments.bytes.value_or(kUnknownBytes), kUnknownBytes);
+    work.bytes = as_byte_count(arguments.bytes);
     work.direction = arguments.direction;
     work.source = arguments.source;
     work.destination = arguments.destination;
@@ -162,7 +163,7 @@ void TraceBuilder::add_sync(const TraceEvent& event, Nanoseconds start_ns, Nanos
        .device = device_of(event),
        .stream = static_cast<std::uint32_t>(arguments.stream.value_or(kNoStream)),
        .awaited_stream = static_cast<std::uint32_t>(arguments.awaited_stream.value_or(kNoStream)),
-       .process = static_cast<std::uint32_t>(arguments.process.value_or(0)),
+       .process = small_id(arguments.process),
        .kind = sync_kind_named(event.name)});
 }
 

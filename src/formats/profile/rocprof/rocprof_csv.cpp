@@ -10,6 +10,7 @@
 #include "formats/profile/format.hpp"
 #include "formats/profile/json_scanner.hpp"
 #include "formats/profile/reading_notices.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 #include "formats/profile/rocprof/dispatch.hpp"
 #include "formats/profile/work_names.hpp"
 #include "formats/table/chunks.hpp"
@@ -95,14 +96,13 @@ bool add_dispatch_row(const Row& row, const RocprofColumns& columns, Numbering& 
     size.threads[axis] = whole_in(row, columns.threads[axis]).value_or(absent);
     size.workgroup[axis] = whole_in(row, columns.workgroup[axis]).value_or(absent);
   }
-  timeline.work.push_back(
-      {.start_ns = *start_ns,
-       .end_ns = *end_ns,
-       .name = intern_kernel_name(timeline.names, row[*columns.kernel]),
-       .device = static_cast<std::uint32_t>(*gpu),
-       .stream = static_cast<std::uint32_t>(whole_in(row, columns.stream).value_or(0)),
-       .process = static_cast<std::uint32_t>(whole_in(row, columns.process).value_or(0)),
-       .shape = numbering.shape(shape_of(size))});
+  timeline.work.push_back({.start_ns = *start_ns,
+                           .end_ns = *end_ns,
+                           .name = intern_kernel_name(timeline.names, row[*columns.kernel]),
+                           .device = static_cast<std::uint32_t>(*gpu),
+                           .stream = small_id(whole_in(row, columns.stream)),
+                           .process = small_id(whole_in(row, columns.process)),
+                           .shape = numbering.shape(shape_of(size))});
   return true;
 }
 

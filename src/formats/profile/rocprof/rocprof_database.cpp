@@ -7,6 +7,7 @@
 #include "formats/profile/format.hpp"
 #include "formats/profile/profile_database.hpp"
 #include "formats/profile/reading_notices.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 #include "formats/profile/rocprof/dispatch.hpp"
 #include "formats/profile/work_names.hpp"
 #include "model/profile/numbering.hpp"
@@ -49,7 +50,7 @@ class ResultsDatabase {
   }
 
   static std::uint32_t id_in(const TableRows& row, int column) {
-    return static_cast<std::uint32_t>(row.whole(column).value_or(0));
+    return small_id(row.whole(column));
   }
 
   void add_dispatches() {
@@ -88,7 +89,7 @@ class ResultsDatabase {
           if (name == "<barrier packet>" || name == "Marker") return;
           GpuWork work{.start_ns = *row.whole(kBegin),
                        .end_ns = *row.whole(kEnd),
-                       .correlation = static_cast<Correlation>(row.whole(kOthers + 2).value_or(-1)),
+                       .correlation = as_correlation(row.whole(kOthers + 2)),
                        .name = intern_kernel_name(timeline_.names, name),
                        .device = id_in(row, kOthers),
                        .stream = id_in(row, kOthers + 1),
@@ -101,16 +102,15 @@ class ResultsDatabase {
   }
 
   void add_calls() {
-    for_each_timed(
-        "HIP", {"BeginNs", "EndNs", "Name", "proc-id|pid", "tid", "Index"},
-        [&](const TableRows& row, std::string_view name) {
-          timeline_.calls.push_back(
-              {.start_ns = *row.whole(kBegin),
-               .end_ns = *row.whole(kEnd),
-               .correlation = static_cast<Correlation>(row.whole(kOthers + 1).value_or(-1)),
-               .name = intern_clean(timeline_.names, name),
-               .thread = numbering_.thread(id_in(row, kProcess), id_in(row, kOthers))});
-        });
+    for_each_timed("HIP", {"BeginNs", "EndNs", "Name", "proc-id|pid", "tid", "Index"},
+                   [&](const TableRows& row, std::string_view name) {
+                     timeline_.calls.push_back(
+                         {.start_ns = *row.whole(kBegin),
+                          .end_ns = *row.whole(kEnd),
+                          .correlation = as_correlation(row.whole(kOthers + 1)),
+                          .name = intern_clean(timeline_.names, name),
+                          .thread = numbering_.thread(id_in(row, kProcess), id_in(row, kOthers))});
+                   });
   }
 
   void add_ranges() {

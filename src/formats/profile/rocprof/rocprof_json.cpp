@@ -10,6 +10,7 @@
 #include "formats/profile/format.hpp"
 #include "formats/profile/json_scanner.hpp"
 #include "formats/profile/reading_notices.hpp"
+#include "formats/profile/recorded_numbers.hpp"
 #include "formats/profile/rocprof/dispatch.hpp"
 #include "formats/profile/rocprof/sdk_record.hpp"
 #include "formats/profile/work_names.hpp"
@@ -62,7 +63,7 @@ class SdkProcess {
 
   void take_metadata(std::string_view key) {
     if (key == "pid") {
-      process_ = static_cast<std::uint32_t>(json_.integer().value_or(0));
+      process_ = small_id(json_.integer());
     } else if (key == "node") {
       json_.for_each_member([&](std::string_view inner) {
         const bool is_host = inner == "hostname";
@@ -192,7 +193,7 @@ class SdkProcess {
                               .bytes = std::max(record.bytes, kUnknownBytes),
                               .name = name,
                               .device = gpu_of(is_from_gpu ? record.source_agent : record.agent),
-                              .stream = static_cast<std::uint32_t>(record.stream.value_or(0)),
+                              .stream = small_id(record.stream),
                               .kind = WorkKind::kCopy,
                               .direction = is_between_gpus
                                                ? CopyDirection::kPeerToPeer
