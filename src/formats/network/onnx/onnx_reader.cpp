@@ -25,7 +25,7 @@ bool has_free_image(const OnnxDeclaration& input) {
 /// PyTorch names a node after its modules, as in `/encoder/layer.3/output/dense/MatMul`. Returns
 /// that up to the first numbered module, if it holds others.
 std::string_view block_path(std::string_view name) {
-  for (std::string_view rest = name; std::ranges::count(rest, '/') > 0;) {
+  for (std::string_view rest = name; contains(rest, "/");) {
     const std::string_view part = take_until(rest, '/');
     const std::size_t dot = part.rfind('.');
     if (dot != std::string_view::npos && parse_digits(part.substr(dot + 1)))

@@ -57,6 +57,7 @@ class Chain {
   void add_collapsed(const SummaryRow& row);
   Tensor add_whole_attention(Tensor x, const Axes& axes);
   bool add_collapsed_transformer(const SummaryRow& row);
+  [[nodiscard]] double count_hidden_convolutions() const;
   void add_collapsed_convolutions(const SummaryRow& row);
   void fit_guesses_to_footer();
 
@@ -76,6 +77,8 @@ class Chain {
   Axes block_input_;
   std::size_t block_start_ = 0;
   bool has_shortcut_ = false;
+  /// In each collapsed module; counted when the first is met.
+  Maybe<> hidden_convolutions_;
   /// The operators that stand for hidden convolutions.
   std::vector<std::size_t> guessed_convolutions_;
 };

@@ -58,8 +58,8 @@ bool Chain::add_collapsed_transformer(const SummaryRow& row) {
   return true;
 }
 
-/// As convolutions with norms and activations, as many as the footer's size of activations asks.
-void Chain::add_collapsed_convolutions(const SummaryRow& row) {
+/// How many convolutions each collapsed module needs to make up the footer's size of activations.
+double Chain::count_hidden_convolutions() const {
   double shown = 0;
   double collapsed = 0;
   for (const SummaryRow& each : summary_.rows) {
@@ -67,7 +67,13 @@ void Chain::add_collapsed_convolutions(const SummaryRow& row) {
     (is_known_layer(each) ? shown : collapsed) += elements_of(each.output);
   }
   const double outputs = ((summary_.weighted_outputs - shown) / collapsed).value_or(2);
-  const double layers = std::clamp(std::round(outputs / 2), 1.0, 64.0);
+  return std::clamp(std::round(outputs / 2), 1.0, 64.0);
+}
+
+/// Each with its norm and activation.
+void Chain::add_collapsed_convolutions(const SummaryRow& row) {
+  if (!hidden_convolutions_) hidden_convolutions_ = count_hidden_convolutions();
+  const double layers = *hidden_convolutions_;
   const double channels = row.output.front();
   const double norm_parameters = std::min(2 * channels, row.parameters / layers / 2);
   const std::size_t first = builder_.network().operators.size();
