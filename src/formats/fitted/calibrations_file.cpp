@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/json_string.hpp"
 #include "formats/fitted/stored_json.hpp"
 
 namespace gputally::predict {
@@ -44,10 +45,11 @@ std::string calibration_run_json(const CalibrationRun& run) {
   return fmt::format(R"({{"name": {}, "network": {}, "gpu": {}, "conditions": {}, "batch_size": {},
  "simulated": {}, "measured": {}, "wall_clock": {},
  "model": {}, "predicted": {}, "context_mib": {}}})",
-                     json_text(run.name), json_text(run.network), json_text(run.gpu),
-                     json_text(run.conditions), run.batch_size, run.is_simulated,
-                     figures_json(run.measured), figures_json(run.wall_clock), json_text(run.model),
-                     figures_json(run.predicted), json_number(run.context_mib));
+                     json_string(run.name), json_string(run.network), json_string(run.gpu),
+                     json_string(run.conditions), run.batch_size, run.is_simulated,
+                     figures_json(run.measured), figures_json(run.wall_clock),
+                     json_string(run.model), figures_json(run.predicted),
+                     json_number(run.context_mib));
 }
 
 CalibrationRun calibration_run_in(const StoredValue& stored) {
@@ -67,7 +69,7 @@ CalibrationRun calibration_run_in(const StoredValue& stored) {
 std::string correction_json(const SiteCorrection& correction) {
   return fmt::format(R"({{"gpu": {}, "model": {}, "quantity": "{}", "shift": {}, "networks": {},
  "error_before": {}, "error_after": {}}})",
-                     json_text(correction.gpu), json_text(correction.model),
+                     json_string(correction.gpu), json_string(correction.model),
                      key_of(correction.quantity), json_number(correction.shift),
                      correction.networks, json_number(correction.error_before),
                      json_number(correction.error_after));

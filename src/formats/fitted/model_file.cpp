@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/json_string.hpp"
 #include "formats/fitted/regressor_json.hpp"
 #include "formats/fitted/stored_json.hpp"
 #include "model/predict/fingerprint.hpp"
@@ -43,7 +44,7 @@ Family family_in(const StoredValue& stored) {
 
 std::string real_errors_json(const RealErrors& real) {
   std::vector<std::string> platforms;
-  std::ranges::transform(real.platforms, std::back_inserter(platforms), json_text);
+  std::ranges::transform(real.platforms, std::back_inserter(platforms), json_string);
   return fmt::format(R"({{"family": "{}", "mode": "{}", "quantity": "{}", {}, "platforms": [{}]}})",
                      name_of(real.family), mode_word(real.mode), key_of(real.quantity),
                      band_members(real.band), fmt::join(platforms, ", "));

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "base/limits.hpp"
-#include "base/text.hpp"
 #include "formats/io/files.hpp"
 
 namespace gputally::predict {
@@ -83,20 +82,8 @@ std::string read_stored(const std::string& path) {
     }
     return text;
   } catch (const InputError& error) {
-    throw Error(fmt::format("{}: {}", path, error.what()), error.remedy());
+    throw error.in_file(path);
   }
-}
-
-std::string json_text(std::string_view text) {
-  std::string json = "\"";
-  for (const char c : to_clean_utf8(text)) {
-    if (c == '"' || c == '\\' || (is_blank(c) && c != ' ')) {
-      json += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      json += c;
-    }
-  }
-  return json + '"';
 }
 
 std::string json_number(Maybe<> number) {

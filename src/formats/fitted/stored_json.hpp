@@ -66,7 +66,6 @@ void parse_stored(std::string_view text, const std::string& name, const StoredFo
 /// The text of a file of at most 64 MiB.
 std::string read_stored(const std::string& path);
 
-std::string json_text(std::string_view text);
 std::string json_number(Maybe<> number);
 
 }  // namespace gputally::predict

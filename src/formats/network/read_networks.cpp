@@ -121,11 +121,6 @@ std::string description_at(const std::filesystem::path& path) {
   return (is_of_a_model ? config : path).string();
 }
 
-Error located(const InputError& error, const std::string& path) {
-  const std::string line = error.line() > 0 ? fmt::format(":{}", error.line()) : "";
-  return {fmt::format("{}{}: {}", excerpt(path, 200), line, error.what()), error.remedy()};
-}
-
 }  // namespace
 }  // namespace reading
 
@@ -141,9 +136,9 @@ std::vector<LabelledRun> read_networks(const std::vector<std::string>& paths) {
             reading::named(reading::read_any_description(open_bytes(file, progress)), file.path),
             std::back_inserter(runs));
       } catch (const WrongKindOfInput& error) {
-        if (!file.is_from_folder) throw reading::located(error, file.path);
+        if (!file.is_from_folder) throw error.in_file(excerpt(file.path, 200));
       } catch (const InputError& error) {
-        throw reading::located(error, file.path);
+        throw error.in_file(excerpt(file.path, 200));
       }
     }
     if (runs.size() == runs_before) {
@@ -158,7 +153,7 @@ std::vector<LabelledRun> parse_networks(std::string_view bytes, const std::strin
   try {
     return reading::named(reading::read_any_description(input_of(bytes)), name);
   } catch (const InputError& error) {
-    throw reading::located(error, name);
+    throw error.in_file(excerpt(name, 200));
   }
 }
 

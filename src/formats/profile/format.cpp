@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include <fmt/format.h>
-
 #include "formats/profile/reading_notices.hpp"
 
 namespace gputally::profile {
@@ -51,9 +49,7 @@ std::vector<Timeline> read_captures(ProfileInput& input) {
 }
 
 Error located(const InputError& error, const std::string& path) {
-  const std::string name = path == "-" ? "standard input" : path;
-  const std::string line = error.line() > 0 ? fmt::format(":{}", error.line()) : "";
-  return {fmt::format("{}{}: {}", name, line, error.what()), error.remedy()};
+  return error.in_file(path == "-" ? "standard input" : path);
 }
 
 }  // namespace gputally::profile
