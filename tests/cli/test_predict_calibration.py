@@ -85,6 +85,15 @@ def test_one_run_corrects_its_network_at_other_batch_sizes(site):
         assert site.predict(*other)["memory_mib"] == site.uncalibrated(*other)["memory_mib"]
 
 
+@pytest.mark.parametrize(("loader_s", "applies"), [(0.1, True), (0.3, True), (0.2, False)])
+def test_a_loader_is_the_same_for_a_batch_or_for_a_sample(site, loader_s, applies):
+    """A sweep takes the loader's time in proportion to the batch."""
+    network = site.network(900)
+    site.calibrate(network, dcgmi((0.5, 0.2, 0.3, 3000)), "--loader-time", 0.1)
+    tripled = site.predict(network, "--batch-size", 768, "--loader-time", loader_s)
+    assert (tripled["memory_mib"]["source"] == "formula + your runs") == applies
+
+
 def test_a_small_run_with_a_lean_context_does_not_shrink_a_large_batch(site):
     """Newer stacks hold 1.2 GiB less at every batch size, which is most of a small run."""
     network, large = site.network(900), ["--batch-size", 1_200_000]

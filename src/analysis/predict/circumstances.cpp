@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "base/plain_number.hpp"
+#include "base/text.hpp"
 #include "model/predict/fingerprint.hpp"
 #include "model/predict/setup_words.hpp"
 
@@ -27,6 +29,21 @@ std::string conditions_of(const Network& network, Setup setup) {
   setup.sequence_length =
       network.sequence ? setup.sequence_length.or_else(network.sequence) : Maybe<>();
   return as_flags(changes_between({.gpu = setup.gpu, .batch_size = setup.batch_size}, setup));
+}
+
+std::optional<Setup> as_in_run(const CalibrationRun& run, const Network& network, Setup setup) {
+  constexpr std::string_view kLoaderFlag = "--loader-time ";
+  if (const std::size_t at = run.conditions.find(kLoaderFlag); at != std::string::npos) {
+    std::string_view rest = std::string_view(run.conditions).substr(at + kLoaderFlag.size());
+    const Maybe<> loader_s = parse_finite(take_until(rest, ' '));
+    const Maybe<> ratio = (loader_s / static_cast<double>(run.batch_size)) /
+                          (setup.loader_s / static_cast<double>(setup.batch_size));
+    if (ratio > 0.999 && ratio < 1.001) setup.loader_s = loader_s;
+  }
+  setup.batch_size = run.batch_size;
+  if (run.gpu != setup.gpu.name || run.conditions != conditions_of(network, setup))
+    return std::nullopt;
+  return setup;
 }
 
 std::string_view departure_from_labels(const Setup& setup, Quantity quantity) {

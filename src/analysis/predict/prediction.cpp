@@ -105,26 +105,30 @@ double memory_growth(double error_mib, const MemoryEstimate& memory) {
   return std::max(0.0, 1 + (error_mib * kRestVariance * rest_mib / variance));
 }
 
+struct OwnRun {
+  CalibrationRun run;
+  Setup setup;
+};
+
 /// Those of this network and set-up. Simulated ones count only where there is no other.
-std::vector<CalibrationRun> own_runs(const FittedModel& model, const Network& network,
-                                     const Setup& setup) {
+std::vector<OwnRun> own_runs(const FittedModel& model, const Network& network, const Setup& setup) {
   if (model.calibrations.runs.empty()) return {};
   const std::string fingerprint = fingerprint_of(network);
-  const std::string conditions = conditions_of(network, setup);
-  std::vector<CalibrationRun> runs;
+  std::vector<OwnRun> runs;
   for (const CalibrationRun& run : model.calibrations.runs) {
-    if (run.network == fingerprint && run.gpu == setup.gpu.name && run.conditions == conditions)
-      runs.push_back(run);
+    if (run.network != fingerprint) continue;
+    if (const auto then = as_in_run(run, network, setup))
+      runs.push_back({.run = run, .setup = *then});
   }
-  if (!std::ranges::all_of(runs, &CalibrationRun::is_simulated))
-    std::erase_if(runs, [](const CalibrationRun& run) { return run.is_simulated; });
+  const auto is_simulated = [](const OwnRun& own) { return own.run.is_simulated; };
+  if (!std::ranges::all_of(runs, is_simulated)) std::erase_if(runs, is_simulated);
   return runs;
 }
 
 /// What a run says of the error in `drafts`, which may be for another batch size.
 ByQuantity<Maybe<>> residuals_by(const CalibrationRun& run, const Drafts& drafts, Scope scope,
-                                 const FittedModel& model, const Network& network, Setup setup) {
-  setup.batch_size = run.batch_size;
+                                 const FittedModel& model, const Network& network,
+                                 const Setup& setup) {
   const Estimate then = estimate_for(scope, model, network, setup);
   const Drafts said = site_drafts(scope, model, network, setup, then);
   ByQuantity<Maybe<>> residuals;
@@ -147,9 +151,9 @@ void correct_by_own_runs(Drafts& drafts, Scope scope, const FittedModel& model,
                          const Network& network, const Setup& setup) {
   ByQuantity<RunResiduals> residuals;
   bool is_simulated = false;
-  for (const CalibrationRun& run : own_runs(model, network, setup)) {
+  for (const auto& [run, then] : own_runs(model, network, setup)) {
     is_simulated = run.is_simulated;
-    const ByQuantity<Maybe<>> told = residuals_by(run, drafts, scope, model, network, setup);
+    const ByQuantity<Maybe<>> told = residuals_by(run, drafts, scope, model, network, then);
     for (const Quantity quantity : kQuantities) {
       if (told[quantity])
         residuals[quantity][static_cast<double>(run.batch_size)] = *told[quantity];
