@@ -11,6 +11,7 @@
 
 #include "base/maybe.hpp"
 #include "model/metrics.hpp"
+#include "model/throttle.hpp"
 
 /// Sensors. Nothing here changes a device.
 namespace gputally::device {
@@ -35,14 +36,6 @@ struct Reading {
 
   static Reading failed(Fault why) { return {.fault = why}; }
 };
-
-/// Why a GPU's clocks are held down, as bits.
-using Throttle = std::uint8_t;
-inline constexpr Throttle kThrottledByPowerCap = 1;
-inline constexpr Throttle kThrottledByHeat = 2;
-/// A power brake, or a slowdown whose cause the hardware does not name.
-inline constexpr Throttle kThrottledByHardware = 4;
-inline constexpr Throttle kThrottledByClockSetting = 8;
 
 struct Process {
   /// As the driver sees it, which in a container may be another namespace's.

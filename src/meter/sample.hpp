@@ -19,7 +19,7 @@ struct Sample {
   double unix_s = 0;
   /// Power, utilisation and used memory are read in every round, and the rest once a second.
   std::array<Maybe<>, kMetricCount> values;
-  std::optional<device::Throttle> throttle;
+  std::optional<Throttle> throttle;
   /// Since the sampler began, up to `totals_monotonic_s`, which is a tick or so behind.
   Totals totals;
   double totals_monotonic_s = 0;

@@ -77,8 +77,8 @@ def test_leaves_gpm_alone_unless_asked(doctor, nvidia):
 @pytest.mark.parametrize(
     ("bits", "reason"),
     # From nvml.h. A thermal slowdown by the hardware sets 0x8 too.
-    [(0x1, "nothing"), (0x4, "power cap"), (0x48, "heat"), (0x88, "hardware"),
-     (0x22, "heat, clock setting")],
+    [(0x1, "none"), (0x4, "power-cap"), (0x48, "heat"), (0x88, "hardware"),
+     (0x22, "heat, clock-setting")],
 )  # fmt: skip
 def test_names_why_clocks_are_held_down(doctor, nvidia, bits, reason):
     result = doctor(nvidia(Gpu(clock_reasons=bits)))
@@ -104,7 +104,7 @@ def test_falls_back_to_an_old_drivers_functions(doctor, nvidia):
     # The first version counts the driver's own 512 MiB.
     assert read["memory_used_mib"] == 10_240 + 512
     assert (result["devices"][0]["throttled_by"], result["devices"][0]["processes"]) == (
-        "power cap",
+        "power-cap",
         2,
     )
 

@@ -39,7 +39,7 @@ def test_json_lines_hold_each_reading_and_end_with_the_total(gputally, nvidia, t
     assert last["labels"]["hpc_job_name"] == SLURM["SLURM_JOB_NAME"]
     assert (busy["uuid"], busy["basis"]) == (driver.uuid(0), "measured")
     assert (busy["gpu_util_pct"], busy["memory_used_mib"]) == (90, 10_240)
-    assert (busy["throttled_by"], idle["throttled_by"]) == (["power_cap", "heat"], [])
+    assert (busy["throttled_by"], idle["throttled_by"]) == (["power-cap", "heat"], [])
     assert busy["processes"] == [
         {"pid": 77, "name": "python3", "memory_mib": 2048},
         {"pid": 78, "name": None, "memory_mib": None},

@@ -25,7 +25,7 @@ constexpr double kPowerW = 200;
 
 struct Dials {
   std::atomic<double> temperature_c = 50;
-  std::atomic<device::Throttle> throttle = 0;
+  std::atomic<Throttle> throttle = 0;
   std::atomic<bool> is_lost = false;
 };
 
@@ -40,7 +40,7 @@ class SteadyGpu final : public device::Device {
     return Reading::failed(device::Fault::kUnsupported);
   }
   Reading read_energy_j() override { return Reading::failed(device::Fault::kUnsupported); }
-  std::optional<device::Throttle> read_throttle() override {
+  std::optional<Throttle> read_throttle() override {
     return dials_->is_lost ? std::nullopt : std::optional(dials_->throttle.load());
   }
 
@@ -141,8 +141,7 @@ TEST_F(Benchmark, BeginsTrialsAllOverTheTick) {
 
 TEST_F(Benchmark, WarnsOfThrottlingThatNobodyAskedFor) {
   options.budget_s = 0;
-  dials->throttle =
-      device::kThrottledByPowerCap | device::kThrottledByHeat | device::kThrottledByClockSetting;
+  dials->throttle = kThrottledByPowerCap | kThrottledByHeat | kThrottledByClockSetting;
   const BenchmarkResult result = benchmark(meter(), work, options);
   EXPECT_THAT(*result.trials.front().throttled_by,
               ElementsAre("power-cap", "heat", "clock-setting"));

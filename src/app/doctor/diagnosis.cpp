@@ -66,10 +66,10 @@ void add_problems(const Observation& seen, std::vector<Warning>& all) {
   warn_of("failed", "sensor-failed", "failed to give", kSeeDmesg);
   warn_of("implausible", "sensor-implausible", "gave an impossible value for",
           "Such values count as missing. A newer driver may mend them.");
-  const device::Throttle throttle = seen.throttle.value_or(0);
-  if ((throttle & device::kThrottledByHeat) != 0)
+  const Throttle throttle = seen.throttle.value_or(0);
+  if ((throttle & kThrottledByHeat) != 0)
     warn("throttled", " is slowed by heat.", "Have its cooling looked at.");
-  if ((throttle & device::kThrottledByHardware) != 0)
+  if ((throttle & kThrottledByHardware) != 0)
     warn("throttled", " is slowed by its hardware's own brake.",
          "Have its power supply looked at.");
 }

@@ -21,16 +21,10 @@ const char* energy_source(const Observation& seen) {
   return seen.power().latest() ? "power" : "nothing";
 }
 
-Value throttle_in_words(std::optional<device::Throttle> throttle) {
+Value throttle_in_words(std::optional<Throttle> throttle) {
   if (!throttle) return {};
-  std::vector<std::string_view> reasons;
-  for (const auto& [bit, reason] : {std::pair{device::kThrottledByPowerCap, "power cap"},
-                                    {device::kThrottledByHeat, "heat"},
-                                    {device::kThrottledByHardware, "hardware"},
-                                    {device::kThrottledByClockSetting, "clock setting"}}) {
-    if ((*throttle & bit) != 0) reasons.emplace_back(reason);
-  }
-  return reasons.empty() ? "nothing" : fmt::to_string(fmt::join(reasons, ", "));
+  const std::vector<std::string_view> reasons = reasons_in(*throttle);
+  return reasons.empty() ? "none" : fmt::to_string(fmt::join(reasons, ", "));
 }
 
 const char* name_of(Verdict::Result result) {

@@ -48,7 +48,7 @@ struct Observation {
   double duration_s = 0;
   /// The counter, power, and then a GPU's other sensors.
   std::vector<Trace> traces;
-  std::optional<device::Throttle> throttle;
+  std::optional<Throttle> throttle;
   std::optional<std::size_t> processes;
   /// What nvidia-smi printed meanwhile, if it was asked.
   std::optional<std::string> nvidia_smi;

@@ -26,18 +26,6 @@ constexpr double kNoTimeS = 1e-6;
 /// SGLang and TGI count when a request ends, so a shorter stretch would jump about.
 constexpr double kRecentS = 10;
 
-/// In the order of `kThrottleReasons`.
-constexpr std::array kThrottleBits{device::kThrottledByPowerCap, device::kThrottledByHeat,
-                                   device::kThrottledByHardware, device::kThrottledByClockSetting};
-
-std::vector<std::string_view> reasons_in(device::Throttle throttle) {
-  std::vector<std::string_view> reasons;
-  for (std::size_t i = 0; i < kThrottleBits.size(); ++i) {
-    if ((throttle & kThrottleBits.at(i)) != 0) reasons.push_back(kThrottleReasons.at(i));
-  }
-  return reasons;
-}
-
 /// The name alone, since a command line can hold secrets.
 std::string process_name(std::int64_t pid) {
   return excerpt(device::read_system_text(device::system_path(fmt::format("/proc/{}/comm", pid))));

@@ -37,7 +37,7 @@ class FrameMaker {
   struct Track {
     Mean power_w;
     Mean util_pct;
-    device::Throttle throttle = 0;
+    Throttle throttle = 0;
     DeviceFrame before;
   };
   /// Totals at a frame.

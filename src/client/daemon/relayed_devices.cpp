@@ -70,7 +70,7 @@ class RelayedDevice final : public Device {
     if (relays_.contains({})) limits.counter_range_j = {};
     return limits;
   }
-  std::optional<device::Throttle> read_throttle() override {
+  std::optional<Throttle> read_throttle() override {
     return own_ ? own_->read_throttle() : std::nullopt;
   }
   std::optional<std::vector<device::Process>> read_processes() override {

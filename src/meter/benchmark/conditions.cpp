@@ -14,27 +14,23 @@ namespace {
 constexpr std::size_t kMostSamples = 100'000;
 
 struct Cause {
-  device::Throttle bit;
-  std::string_view name;
+  Throttle bit;
   std::string_view words;
   /// Empty if somebody must have chosen it.
   std::string_view remedy;
 };
 
 constexpr auto kCauses = std::to_array<Cause>({
-    {.bit = device::kThrottledByPowerCap,
-     .name = "power-cap",
+    {.bit = kThrottledByPowerCap,
      .words = "its power limit",
      .remedy = "The figures hold for this limit only. If that is meant, set expects_power_cap."},
-    {.bit = device::kThrottledByHeat,
-     .name = "heat",
+    {.bit = kThrottledByHeat,
      .words = "heat",
      .remedy = "Lengthen the cooldown, shorten the trials, or see to the cooling."},
-    {.bit = device::kThrottledByHardware,
-     .name = "hardware",
+    {.bit = kThrottledByHardware,
      .words = "a hardware slowdown",
      .remedy = "Have its power supply and cooling checked, and measure on another GPU."},
-    {.bit = device::kThrottledByClockSetting, .name = "clock-setting"},
+    {.bit = kThrottledByClockSetting},
 });
 
 }  // namespace
@@ -51,9 +47,8 @@ void Conditions::describe(BenchmarkTrial& trial) {
   for (const Sample& sample : Sampler::take(*feed_).samples) note(sample.throttle);
   if (!throttle_) return;
   trial.throttled_by.emplace();
-  for (const Cause& cause : kCauses) {
-    if ((*throttle_ & cause.bit) != 0) trial.throttled_by->emplace_back(cause.name);
-  }
+  for (const std::string_view reason : reasons_in(*throttle_))
+    trial.throttled_by->emplace_back(reason);
 }
 
 std::optional<double> Conditions::read_gpus() {
@@ -70,7 +65,7 @@ std::optional<double> Conditions::read_gpus() {
   return hottest_c;
 }
 
-void Conditions::note(std::optional<device::Throttle> throttle) {
+void Conditions::note(std::optional<Throttle> throttle) {
   if (throttle) throttle_ = throttle_.value_or(0) | *throttle;
 }
 
@@ -78,13 +73,14 @@ std::vector<Warning> throttling_warnings(const std::vector<BenchmarkTrial>& tria
                                          bool expects_power_cap) {
   std::vector<Warning> warnings;
   for (const Cause& cause : kCauses) {
+    const std::string_view name = reasons_in(cause.bit).front();
     const auto slowed = std::ranges::count_if(trials, [&](const BenchmarkTrial& trial) {
-      return trial.throttled_by && std::ranges::count(*trial.throttled_by, cause.name) > 0;
+      return trial.throttled_by && std::ranges::count(*trial.throttled_by, name) > 0;
     });
     const bool is_meant =
-        cause.remedy.empty() || (expects_power_cap && cause.bit == device::kThrottledByPowerCap);
+        cause.remedy.empty() || (expects_power_cap && cause.bit == kThrottledByPowerCap);
     if (slowed == 0 || is_meant) continue;
-    warnings.push_back({.id = fmt::format("throttled-by-{}", cause.name),
+    warnings.push_back({.id = fmt::format("throttled-by-{}", name),
                         .text = fmt::format("A GPU was held back by {} in {} of {}.", cause.words,
                                             slowed, counted(std::ssize(trials), "trial")),
                         .remedy = std::string(cause.remedy)});

@@ -20,11 +20,11 @@ class Conditions {
  private:
   /// Gives the highest temperature.
   std::optional<double> read_gpus();
-  void note(std::optional<device::Throttle> throttle);
+  void note(std::optional<Throttle> throttle);
 
   const Sampler& sampler_;
   std::shared_ptr<Feed> feed_;
-  std::optional<device::Throttle> throttle_;
+  std::optional<Throttle> throttle_;
   std::optional<double> temperature_before_c_;
 };
 

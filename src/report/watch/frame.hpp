@@ -12,12 +12,10 @@
 
 #include "base/maybe.hpp"
 #include "model/metrics.hpp"
+#include "model/throttle.hpp"
 
 /// What `gputally watch` knows at one instant, from which each of its outputs is made.
 namespace gputally::watch {
-
-inline constexpr std::array<std::string_view, 4> kThrottleReasons{"power_cap", "heat", "hardware",
-                                                                  "clock_setting"};
 
 /// What a GPU can tell, in the order of the outputs.
 inline constexpr std::array kGpuMetrics{

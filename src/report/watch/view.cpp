@@ -82,7 +82,7 @@ Lines throttle_lines(const Frame& frame, int columns) {
   for (const DeviceFrame& gpu : frame.devices) {
     if (!gpu.throttled_by) continue;
     for (const std::string_view reason : *gpu.throttled_by)
-      gpus_by_reason[joined(split(reason, '_'), " ")].push_back(gpu.label);
+      gpus_by_reason[joined(split(reason, '-'), " ")].push_back(gpu.label);
   }
   Lines lines;
   for (const auto& [reason, gpus] : gpus_by_reason) {
