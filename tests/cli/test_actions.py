@@ -56,6 +56,14 @@ def letters(folder):
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
+def test_only_a_total_over_several_nodes_is_asked_for_with_gpus(gputally, save):
+    tres = "cpu=4,gres/gpu=4"
+    jobs = export(row("1", hours=HOURS, nodelist="n[1-2]", reqtres=tres, alloctres=tres))
+    nodes = {"n1": [readings(4), readings(4)], "n2": [readings(4), readings(0)]}
+    [finding] = gputally.report(save(jobs), save(samples(nodes)))["findings"]
+    assert finding["command"] == "#SBATCH --gpus=3"
+
+
 def test_each_fault_is_recovered_whole_and_ranked(gputally, cluster):
     report = gputally.report(*cluster)
     assert list(sizes(report).items()) == [
@@ -64,7 +72,7 @@ def test_each_fault_is_recovered_whole_and_ranked(gputally, cluster):
         ("stalled-jobs", 2.5),
     ]
     assert report["findings"][0]["job_ids"] == ["1"]
-    assert report["findings"][0]["command"] == "#SBATCH --gpus=1"
+    assert report["findings"][0]["command"] == "#SBATCH --gres=gpu:1"
     assert report["actions"]["recoverable_gpu_hours"] == pytest.approx(13.5)
 
 
@@ -148,7 +156,12 @@ def test_only_those_with_something_to_change_get_a_digest(gputally, cluster, tmp
     assert mail.keys() == {"ada.txt", "bob.txt"}
     assert mail["bob.txt"].startswith("Subject: 5.5 GPU-hours to win back for bob\n\n")
     ada = " ".join(mail["ada.txt"].split())
-    for part in ("12 GPU-hours", "67%", "Job 1 (train) left 2 of its 3 GPUs", "#SBATCH --gpus=1"):
+    for part in (
+        "12 GPU-hours",
+        "67%",
+        "Job 1 (train) left 2 of its 3 GPUs",
+        "#SBATCH --gres=gpu:1",
+    ):
         assert part in ada
     for text in mail.values():
         assert len(text.splitlines()) <= 25

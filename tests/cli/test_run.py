@@ -82,10 +82,10 @@ def test_findings_name_the_unused_gpu_the_tail_and_the_heat(start, nvidia):
     assert ids(summary["findings"]) == ["unused-gpus", "idle-tails", "throttled-gpus"]
     unused, tail, _ = summary["findings"]
     assert unused["gpu_hours"] * 3600 == pytest.approx(summary["elapsed_s"], rel=0.1)
-    assert (unused["title"], unused["command"]) == ("GPU 1 never worked", "#SBATCH --gpus=2")
+    assert (unused["title"], unused["command"]) == ("GPU 1 never worked", "#SBATCH --gres=gpu:2")
     assert tail["gpu_hours"] * 3600 == pytest.approx(summary["phases"][2]["idle_tail_s"])
     assert summary["gpus"][1]["idle_power_w"] == pytest.approx(IDLE, rel=0.2)
-    assert "#SBATCH --gpus=2" in run.stderr
+    assert "#SBATCH --gres=gpu:2" in run.stderr
 
 
 def test_cost_and_carbon_follow_the_settings_and_name_their_sources(start, nvidia, save):

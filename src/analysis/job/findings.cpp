@@ -10,6 +10,7 @@
 #include "base/figures.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/gpu_request.hpp"
 
 namespace gputally::job {
 namespace {
@@ -20,6 +21,7 @@ constexpr double kShortestS = 2;
 constexpr double kLargeShare = 0.2;
 constexpr double kLargeBrakedShare = 0.05;
 constexpr std::size_t kGpusNamed = 4;
+constexpr const char* kProfileCommand = "gputally profile record -- PROGRAM";
 
 struct Case {
   const JobUse& use;
@@ -133,7 +135,8 @@ std::optional<Finding> unused_gpus(const Case& of) {
                  .gpu_hours = unused.gpu_hours(),
                  .assumption = "A GPU that never worked, while others did, was not needed.",
                  .next_step = "Ask for only the GPUs that it uses, or start a process on each.",
-                 .command = of.for_slurm(fmt::format("#SBATCH --gpus={}", unused.others()))};
+                 .command = of.for_slurm(
+                     "#SBATCH " + gpu_request(unused.others(), nodes_of(of.use).size() > 1))};
 }
 
 std::optional<Finding> idle_start(const Case& of) {
@@ -188,7 +191,7 @@ std::optional<Finding> idle_pauses(const Case& of) {
       .next_step =
           "Load data ahead with more workers, and save checkpoints in the background. A "
           "profile shows what it waits for.",
-      .command = "nsys profile --trace=cuda,osrt --duration=60 PROGRAM"};
+      .command = kProfileCommand};
 }
 
 std::optional<Finding> stall(const Case& of) {
@@ -235,7 +238,7 @@ std::optional<Finding> light_load(const Case& of) {
       .assumption = "The same work would fit half the time, or half the GPU.",
       .next_step = fits_half ? "Raise the batch size, or take a MIG slice or a smaller GPU."
                              : "Its memory fits no smaller GPU. A profile shows what it waits for.",
-      .command = fits_half ? "" : "nsys profile --trace=cuda,osrt --duration=60 PROGRAM"};
+      .command = fits_half ? "" : kProfileCommand};
 }
 
 std::optional<Finding> throttling(const Case& of) {

@@ -155,7 +155,7 @@ TEST(Actions, EachTakesTheWholeOfItsWaste) {
   EXPECT_EQ(
       cluster.sizes(),
       (Sizes{{"stalled-jobs", 3}, {"idle-tails", 1}, {"unused-gpus", 12}, {"never-used-gpus", 5}}));
-  EXPECT_EQ(cluster.findings().front().command, "#SBATCH --gpus=1");
+  EXPECT_EQ(cluster.findings().front().command, "#SBATCH --gres=gpu:1");
   EXPECT_EQ(cluster.findings().back().id, "idle-tails");
 }
 
@@ -182,7 +182,7 @@ TEST(Actions, AMeasuredTailBeatsAGuess) {
   EXPECT_EQ(tail.gpu_hours, 20);
   EXPECT_EQ(tail.command, "#SBATCH --time=05:00:00");
   EXPECT_EQ(one_job({{busy(4), idle(20)}}, session).only("idle-tails").command,
-            "salloc --gpus=1 --time=05:00:00");
+            "salloc --gres=gpu:1 --time=05:00:00");
   EXPECT_EQ(one_job({{busy(24)}}, session).sizes(), Sizes{});
 }
 
@@ -192,14 +192,15 @@ TEST(Actions, LightJobsGetTheSmallestPlaceThatFits) {
     EXPECT_NEAR(finding.gpu_hours, hours, 1e-9);
     EXPECT_EQ(finding.command, line);
   };
-  expect(one_job({{busy(21, 10, 8)}}), 18, "#SBATCH --gpus=1g.10gb:1");
-  expect(one_job({{busy(21, 10, 9)}}), 14, "#SBATCH --gpus=2g.20gb:1");
-  expect(one_job({{busy(21, 10, 30)}}), 10.5, "#SBATCH --gpus=3g.40gb:1");
+  expect(one_job({{busy(21, 10, 8)}}), 18, "#SBATCH --gres=gpu:1g.10gb:1");
+  expect(one_job({{busy(21, 10, 9)}}), 14, "#SBATCH --gres=gpu:2g.20gb:1");
+  expect(one_job({{busy(21, 10, 30)}}), 10.5, "#SBATCH --gres=gpu:3g.40gb:1");
   expect(one_job({{busy(1, 100, 8), idle(18), busy(1, 100, 8)}}), 10, "#SBATCH --gres=shard:1");
-  expect(one_job({{busy(2, 10, 8)}, {busy(2, 10, 8)}, {busy(2, 10, 8)}}), 2, "#SBATCH --gpus=2");
+  expect(one_job({{busy(2, 10, 8)}, {busy(2, 10, 8)}, {busy(2, 10, 8)}}), 2,
+         "#SBATCH --gres=gpu:2");
   Watched mixed = one_job({{busy(20, 10, 8)}}, {}, "l40s");
   mixed.site.pools = {{.model = "l4"}, {.model = "t4"}, {.model = "l40s"}};
-  expect(mixed, 10, "#SBATCH --gpus=t4:1");
+  expect(mixed, 10, "#SBATCH --gres=gpu:t4:1");
 
   EXPECT_EQ(one_job({{busy(20, 10, 70)}}).sizes(), (Sizes{{"memory-bound-jobs", 0}}));
   EXPECT_EQ(one_job({{busy(20, 10, 8)}}, {}, "mystery").sizes(), Sizes{});

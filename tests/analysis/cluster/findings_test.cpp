@@ -231,7 +231,7 @@ TEST(InteractiveHolds, CountsOnlyTheExcessInTheWindow) {
   EXPECT_THAT(findings_in({session(8.01), ran({.launch = Launch::kBatch}, 0, 99)}), IsEmpty());
   const Finding finding = only("interactive-holds", {session(20)});
   EXPECT_EQ(finding.gpu_hours, 2 * 12);
-  EXPECT_EQ(finding.command, "salloc --gpus=1 --time=08:00:00");
+  EXPECT_EQ(finding.command, "salloc --gres=gpu:1 --time=08:00:00");
   EXPECT_EQ(only("interactive-holds", {session(20)}, {.until_s = kMonday + (9 * kHour)}).gpu_hours,
             2);
   EXPECT_THAT(findings_in({session(20)}, {.until_s = kMonday + (7 * kHour)}), IsEmpty());

@@ -105,7 +105,7 @@ TEST(JobFindings, NoHourCountsTwice) {
   hours.reserve(findings.size());
   for (const Finding& finding : findings) hours.push_back(finding.gpu_hours);
   EXPECT_THAT(hours, ElementsAre(1, 0.25, 0.25, 0.25));
-  EXPECT_EQ(findings.front().command, "#SBATCH --gpus=1");
+  EXPECT_EQ(findings.front().command, "#SBATCH --gres=gpu:1");
 }
 // NOLINTEND(modernize-use-designated-initializers)
 

@@ -44,7 +44,7 @@ std::optional<Finding> find_interactive_holds(const ClusterContext& context, His
                                  hold),
        .next_step = "Ask the owners to give sessions a limit and to run long work with sbatch. A "
                     "QOS for sessions, with MaxWall set, enforces it.",
-       .command = fmt::format("salloc --gpus=1 --time={}", slurm_duration(limit_s))});
+       .command = fmt::format("salloc --gres=gpu:1 --time={}", slurm_duration(limit_s))});
 }
 
 }  // namespace gputally::findings

@@ -8,6 +8,7 @@
 #include "analysis/cluster/telemetry/actions/phrases.hpp"
 #include "analysis/cluster/time_limits.hpp"
 #include "base/text.hpp"
+#include "model/gpu_request.hpp"
 
 namespace gputally::actions {
 namespace {
@@ -41,13 +42,15 @@ Advice advise_pod(const ClusterContext& context, const JobUse& use) {
           .line = request_line(context, *use.job, 0)};
 }
 
-Advice advise_slurm_job(const JobUse& use) {
+Advice advise_slurm_job(const ClusterContext& context, const JobUse& use) {
   const Job& job = *use.job;
   const Maybe<> limit_s = fitting_limit_s(use);
   const std::string limit = slurm_duration(std::llround(limit_s.value_or(0)));
   if (limit_s && job.launch == Launch::kInteractive) {
     return {.remedy = "Leave the session when the work is done, and give it a limit.",
-            .line = fmt::format("salloc --gpus={:g} --time={}", std::ceil(job.gpus.value_or(1)),
+            .line = fmt::format("salloc {} --time={}",
+                                gpu_request(std::llround(std::ceil(job.gpus.value_or(1))),
+                                            !is_on_one_node(context, job)),
                                 limit)};
   }
   // A job that ended by itself was doing something, which a limit would cut short.
@@ -63,7 +66,8 @@ Advice advise_slurm_job(const JobUse& use) {
 
 Advice advise(const ClusterContext& context, const JobUse& use) {
   const Lasting tails = lasting(context, use, Part::kTail);
-  Advice advice = is_pod(context, *use.job) ? advise_pod(context, use) : advise_slurm_job(use);
+  Advice advice =
+      is_pod(context, *use.job) ? advise_pod(context, use) : advise_slurm_job(context, use);
   advice.symptom =
       fmt::format("kept {} for {} after the last work", counted(std::llround(tails.gpus), "GPU"),
                   readable_duration(tails.gpu_s / tails.gpus));

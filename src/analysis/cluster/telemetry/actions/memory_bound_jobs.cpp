@@ -31,7 +31,7 @@ Advice advise(const ClusterContext& context, const JobUse& use) {
     advice.remedy =
         "It needs the memory, so find what the GPU waits for. Put this in front of the "
         "program to profile half a minute.";
-    advice.line = "nsys profile --delay=600 --duration=30 --kill=none";
+    advice.line = "gputally profile record --delay 600 --duration 30 --";
   }
   return advice;
 }

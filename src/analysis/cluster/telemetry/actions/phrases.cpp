@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "analysis/cluster/findings/wording.hpp"
+#include "model/gpu_request.hpp"
+#include "model/host_list.hpp"
 
 namespace gputally::actions {
 
@@ -12,6 +14,11 @@ using findings::shown;
 
 bool is_pod(const ClusterContext& context, const Job& job) {
   return context.table().is_from_labels && job.account != kNoSymbol;
+}
+
+bool is_on_one_node(const ClusterContext& context, const Job& job) {
+  const std::string_view nodes = context.table().symbols[job.nodes];
+  return nodes.empty() ? job.node_count == 1.0F : is_one_host(nodes);
 }
 
 std::string workload_name(const ClusterContext& context, const Job& job) {
@@ -29,7 +36,7 @@ std::string request_line(const ClusterContext& context, const Job& job, double g
   const std::int64_t count = std::llround(std::ceil(gpus));
   if (is_pod(context, job))
     return fmt::format("resources: {{limits: {{nvidia.com/gpu: {}}}}}", count);
-  return count == 0 ? "#SBATCH --gres=gpu:0" : fmt::format("#SBATCH --gpus={}", count);
+  return "#SBATCH " + gpu_request(count, !is_on_one_node(context, job));
 }
 
 }  // namespace gputally::actions

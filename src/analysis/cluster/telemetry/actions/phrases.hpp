@@ -10,6 +10,9 @@ namespace gputally::actions {
 /// Whether advice about it is in Kubernetes' terms. Its account is then its namespace.
 bool is_pod(const ClusterContext& context, const Job& job);
 
+/// False if that is not known.
+bool is_on_one_node(const ClusterContext& context, const Job& job);
+
 /// `ada's train`, `vision/train` for a pod, or `job 123` where nothing else is known.
 std::string workload_name(const ClusterContext& context, const Job& job);
 

@@ -66,11 +66,11 @@ Advice smaller_request(const ClusterContext& context, const Job& job, const Ligh
     return {.remedy = "This MIG slice would hold it, where the site offers one under that name.",
             .line = for_pod ? fmt::format("resources: {{limits: {{nvidia.com/mig-{}: 1}}}}",
                                           profile->name())
-                            : fmt::format("#SBATCH --gpus={}:1", profile->name())};
+                            : fmt::format("#SBATCH --gres=gpu:{}:1", profile->name())};
   }
   if (const std::string_view model = fitting_model(context, load); !for_pod && !model.empty()) {
     return {.remedy = "This smaller model would hold it.",
-            .line = "#SBATCH --gpus=" + shell_quoted(excerpt(model) + ":1")};
+            .line = "#SBATCH --gres=" + shell_quoted("gpu:" + excerpt(model) + ":1")};
   }
   return {.remedy = "It could share a GPU, where the site offers that.",
           .line = for_pod ? "resources: {limits: {nvidia.com/gpu.shared: 1}}"
