@@ -23,6 +23,9 @@ using enum Unit;
 
 constexpr std::size_t kTitleBytes = 80;
 constexpr std::size_t kNamesShown = 8;
+constexpr double kNoticeableShare = 0.05;
+/// It holds a whole row of a recording, wherever it begins.
+constexpr double kSurelyRecordedPauseS = 2;
 /// These mean that the job may have had devices which are not even listed.
 constexpr auto kNoticesOfHiddenDevices = std::to_array<std::string_view>(
     {"nodes-unmeasured", "devices-unmeasured", "measuring-died", "driver-hung", "driver-unusable",
@@ -134,6 +137,14 @@ std::vector<std::string> answer_of(const JobUse& use) {
   return answer;
 }
 
+/// Whether it paused for a noticeable time, and mostly too briefly to leave a row of a recording
+/// idle.
+bool has_brief_pauses(const JobUse& use) {
+  const TimeSplit split = gpu_time_split(use);
+  return split.paused_s > kNoticeableShare * split.observed_s() &&
+         split.paused_s < kSurelyRecordedPauseS * static_cast<double>(split.pauses);
+}
+
 /// The sources of the figures, and what is missing without being worth a warning.
 std::string hint_of(const JobUse& use) {
   std::vector<std::string> sentences;
@@ -150,6 +161,11 @@ std::string hint_of(const JobUse& use) {
         fmt::format("Recorded in {}.", use.recordings.size() == 1
                                            ? use.recordings.front()
                                            : counted(std::ssize(use.recordings), "file")));
+  if (!use.recordings.empty() && has_brief_pauses(use)) {
+    sentences.emplace_back(
+        "A recording keeps each second's mean, so `job` and `report` will show pauses this short "
+        "as lower utilisation, not as idle time.");
+  }
   return fmt::to_string(fmt::join(sentences, " "));
 }
 

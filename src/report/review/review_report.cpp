@@ -101,6 +101,15 @@ std::string use_in_words(const Review& review) {
   return text + ".";
 }
 
+/// If so, `run` may have found more idle time than its recording shows.
+bool may_hide_pauses(const Totals& totals, const JobTable& table) {
+  constexpr double kSteadyUtilPct = 95;
+  const Maybe<> active_util_pct =
+      totals.util_pct * totals.split.observed_s() / totals.split.active_s();
+  return totals.basis != Basis::kModelled && active_util_pct < kSteadyUtilPct &&
+         std::ranges::count(table.inputs, "gputally-recording", &InputReport::format) > 0;
+}
+
 std::string subtitle_of(const Review& review, const JobTable& table, const Document& document) {
   const Job& job = *review.runs.back().job;
   std::vector<std::string> parts;
@@ -228,6 +237,11 @@ Document review_report(const Review& review, const JobTable& table, const Site& 
   document.answer = {is_single(review) ? outcome_of_one(review, document)
                                        : outcome_of_several(review)};
   if (review.totals.gpu_s > 0.0) document.answer.push_back(use_in_words(review));
+  if (may_hide_pauses(review.totals, table)) {
+    document.answer.emplace_back(
+        "A recording keeps each second's mean, so shorter pauses count as lower utilisation here, "
+        "and as idle time in `run`.");
+  }
   return document;
 }
 
