@@ -36,6 +36,9 @@ def made_up_trace(waiting_us: int, steps: int = 10) -> str:
             event("user_annotation", "data loading", start_us, waiting_us),
             event("cuda_runtime", "cudaLaunchKernel", launch_us, LAUNCH_US, correlation=step),
             event("kernel", "train_step", work_us, WORK_US, correlation=step, device=0, stream=7),
+            event(
+                "cuda_runtime", "cudaDeviceSynchronize", work_us, WORK_US, correlation=steps + step
+            ),
         ]
     gpu = {"id": 0, "name": "Simulated GPU"}
     return json.dumps({"deviceProperties": [gpu], "traceEvents": events})
