@@ -76,7 +76,7 @@ gputally_layer(app/serve COLD USES app_common launch service_tuning)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 # Python's `report` is parsed by the same code as the command.
-file(GLOB report_flag_sources CONFIGURE_DEPENDS cli/flag_values.cpp cli/report_*.cpp)
+file(GLOB report_flag_sources CONFIGURE_DEPENDS cli/flag*.cpp cli/report_*.cpp)
 list(REMOVE_ITEM cli_sources ${report_flag_sources})
 add_library(report_flags STATIC ${report_flag_sources})
 target_link_libraries(report_flags PUBLIC app_report PRIVATE cli11)

@@ -35,7 +35,7 @@ services:
 
   tuning:
     <<: *gputally
-    command: [gputally, serve, --listen, "0.0.0.0:7787", --state, /var/lib/gputally/serve.db]
+    command: [gputally, serve, --listen, "0.0.0.0:7787", --state-file, /var/lib/gputally/serve.db]
     # It asks for no token, since Zeus's clients cannot send one.
     ports: ["127.0.0.1:7787:7787"]
     volumes: [tuning:/var/lib/gputally]

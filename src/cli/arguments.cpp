@@ -1,5 +1,6 @@
 #include "cli/arguments.hpp"
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,7 @@
 #include "app/manual/manual_commands.hpp"
 #include "base/error.hpp"
 #include "base/output_file.hpp"
+#include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/commands.hpp"
 
@@ -25,13 +27,14 @@ std::string chosen_command(const CLI::App& app) {
   return words;
 }
 
-/// Most commands print JSON with --json, so people try it on those that wrap a job too.
-std::string remedy_for_extras(const CLI::App& app, const CLI::ExtrasError& error) {
+/// Elsewhere `--gpus` is a count, so people try it on the commands that take a list too.
+std::string remedy_for_extras(const CLI::App& app) {
   const CLI::App* command = &app;
   while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
-  const bool wants_summary = std::string_view(error.what()).ends_with(" --json") &&
-                             command->get_option_no_throw("--summary") != nullptr;
-  if (wants_summary) return "Standard output is the job's. --summary FILE writes the JSON.";
+  const auto is_gpus = [](std::string_view word) { return take_until(word, '=') == "--gpus"; };
+  if (command->get_option_no_throw("--devices") != nullptr &&
+      std::ranges::any_of(command->remaining(), is_gpus))
+    return "--devices chooses GPUs by their numbers, as in --devices 0,1.";
   return fmt::format("See `{} --help`.", chosen_command(app));
 }
 
@@ -82,7 +85,7 @@ std::function<void()> parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::CallForVersion& call) {
     return [line = fmt::format("{}\n", call.what())] { write_file("-", line); };
   } catch (const CLI::ExtrasError& error) {
-    throw UsageError(error.what(), remedy_for_extras(app, error));
+    throw UsageError(error.what(), remedy_for_extras(app));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what(), fmt::format("See `{} --help`.", chosen_command(app)));
   }

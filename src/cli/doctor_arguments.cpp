@@ -16,14 +16,8 @@ void add_doctor(CLI::App& parent, Action& action) {
   CLI::Option* check =
       app.add_flag("--check", request->scope.checks,
                    "Test the sensors, in under two minutes; status 3 if one fails");
-  const auto take_duration = [request](double duration_s) {
-    const bool is_possible = duration_s >= 1 && duration_s <= 600;
-    if (!is_possible) throw CLI::ValidationError("--duration", "give a number from 1 to 600");
-    request->scope.duration_s = duration_s;
-  };
-  app.add_option_function<double>("--duration", take_duration,
-                                  "The seconds to watch each GPU; by default up to 10")
-      ->type_name("S")
+  add_duration(app, "--duration", request->scope.duration_s,
+               "The seconds to watch each GPU; by default up to 10", 1, 600)
       ->needs(check);
   app.add_option("--capture", request->capture_path,
                  "Where the readings go; by default gputally-capture.json")

@@ -5,6 +5,7 @@
 #include "app/example/example_command.hpp"
 #include "base/limits.hpp"
 #include "cli/commands.hpp"
+#include "cli/flags.hpp"
 
 namespace gputally {
 
@@ -17,13 +18,9 @@ void add_example(CLI::App& parent, Action& action) {
                  "Write jobs.txt and gputally.toml here, not the jobs to standard output")
       ->type_name("DIR");
   app.option_defaults()->always_capture_default();
-  app.add_option("--jobs", cluster.jobs, "How many attempts")
-      ->check(CLI::Range(std::size_t{1}, limits::kJobs).description(""))
-      ->type_name("N");
-  app.add_option("--days", cluster.days, "Over how many days")
-      ->check(CLI::Range(1, 3650).description(""))
-      ->type_name("N");
-  app.add_option("--seed", cluster.seed, "The same seed gives the same cluster")->type_name("N");
+  add_whole(app, "--jobs", cluster.jobs, "How many attempts", 1, limits::kJobs);
+  add_whole(app, "--days", cluster.days, "Over how many days", 1, 3650);
+  add_whole(app, "--seed", cluster.seed, "The same seed gives the same cluster", 0, kLargestSeed);
   app.add_flag_callback(
       "--no-steps", [&cluster] { cluster.steps = false; }, "Leave out the steps, as sacct -X does");
   app.add_flag_callback(
@@ -33,7 +30,7 @@ void add_example(CLI::App& parent, Action& action) {
       fmt::format("Also write samples/ and truth.json, by default for {} jobs in {} days",
                   kTelemetryExample.jobs, kTelemetryExample.days));
   app.add_option("--interval", cluster.interval_s, "The seconds between samples")
-      ->check(CLI::Range(1, 900).description(""))
+      ->transform(duration_between(1, 900))
       ->needs(telemetry)
       ->type_name("S");
   app.callback([request, &app, &cluster, &action] {

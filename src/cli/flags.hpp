@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cmath>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <ranges>
@@ -14,36 +14,54 @@
 #include "app/common/output.hpp"
 #include "base/maybe.hpp"
 
-/// The kinds of flag that several commands have.
+/// The kinds of flag that several commands have. A name takes one kind of value in all of them.
 namespace gputally {
 
 using Texts = std::vector<std::string>;
 
+/// The bound of a value that has none of its own.
+inline constexpr std::int64_t kBillion = 1'000'000'000;
+/// JSON's readers keep no larger number exactly.
+inline constexpr std::int64_t kLargestSeed = std::int64_t{1} << 53;
+
+/// Each refuses what is not between its bounds, and spells the rest as CLI11 reads it rightly. Left
+/// to itself, that takes `010` for eight and lets NaN through a range.
+CLI::Validator whole_between(std::int64_t least, std::int64_t most);
+CLI::Validator number_between(double least, double most);
+/// Seconds, `15m` or `01:30:00`.
+CLI::Validator duration_between(double least_s, double most_s);
+
+CLI::Option* add_whole(CLI::App& app, const std::string& names, auto& number,
+                       const std::string& help, std::int64_t least = 1,
+                       std::int64_t most = kBillion) {
+  return app.add_option(names, number, help)->transform(whole_between(least, most))->type_name("N");
+}
+
+/// Unlike `add_option`, this can fill a `Maybe`.
+CLI::Option* add_real(CLI::App& app, const std::string& names, auto& number,
+                      const std::string& help) {
+  return app.add_option_function<double>(names, [&number](double value) { number = value; }, help);
+}
+
+CLI::Option* add_number(CLI::App& app, const std::string& names, auto& number,
+                        const std::string& help, double least, double most = kBillion) {
+  return add_real(app, names, number, help)->transform(number_between(least, most));
+}
+
+CLI::Option* add_duration(CLI::App& app, const std::string& names, auto& seconds,
+                          const std::string& help, double least_s, double most_s = kBillion) {
+  return add_real(app, names, seconds, help)
+      ->transform(duration_between(least_s, most_s))
+      ->type_name("S");
+}
+
 /// A flag with one value that can be given again, so that it never swallows the files after it.
-inline CLI::Option* add_repeatable(CLI::App& app, const std::string& names, const std::string& type,
-                                   const std::string& help,
-                                   const std::function<void(const Texts&)>& take) {
-  return app.add_option_function<Texts>(names, take, help)
-      ->allow_extra_args(false)
-      ->type_name(type);
-}
+CLI::Option* add_repeatable(CLI::App& app, const std::string& names, const std::string& type,
+                            const std::string& help, const std::function<void(const Texts&)>& take);
 
-inline void add_list(CLI::App& app, const std::string& names, const std::string& help,
-                     Texts& list) {
-  add_repeatable(app, names, "LIST", help, [&list](const Texts& values) {
-    list = values;
-  })->delimiter(',');
-}
-
-inline CLI::Option* add_amount(CLI::App& app, const std::string& name, const std::string& help,
-                               double least, Maybe<>& amount) {
-  const auto take = [&amount, name, least](double value) {
-    if (std::isnan(value) || value < least || value >= 1e9)
-      throw CLI::ValidationError(name, fmt::format("give a number from {} to a billion", least));
-    amount = value;
-  };
-  return app.add_option_function<double>(name, take, help);
-}
+/// The same, and commas may join its values. `type` is that of one of them.
+CLI::Option* add_list(CLI::App& app, const std::string& names, const std::string& type,
+                      const std::string& help, Texts& list);
 
 template <typename Choice>
 void add_choice(CLI::App& app, const std::string& name, const std::string& help,
@@ -54,12 +72,16 @@ void add_choice(CLI::App& app, const std::string& name, const std::string& help,
       ->type_name(fmt::to_string(fmt::join(choices | std::views::keys, "|")));
 }
 
-inline void add_output_flags(CLI::App& app, OutputRequest& output) {
-  app.option_defaults()->group("Output");
-  app.add_flag("--json", output.json, "Print JSON in place of the summary");
-  app.add_option("--html", output.html_path, "Write a page that needs nothing else")
-      ->type_name("FILE");
-  app.add_option("--tables", output.tables_folder, "Write each table as CSV")->type_name("DIR");
-}
+/// Takes `name` for `option` too, but shows it nowhere, since another command gives it another
+/// meaning.
+void add_unlisted_spelling(CLI::App& app, const std::string& name, CLI::Option* option);
+
+void add_settings_flag(CLI::App& app, std::string& path);
+void add_json_flag(CLI::App& app, bool& wants_json);
+/// `--json`, `--html` and `--tables`.
+void add_output_flags(CLI::App& app, OutputRequest& output);
+/// Those, `--summary` and `--quiet`, for a command that wraps a job.
+void add_job_output_flags(CLI::App& app, OutputRequest& output, std::string& summary_path,
+                          bool& is_quiet);
 
 }  // namespace gputally

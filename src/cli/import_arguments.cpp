@@ -13,11 +13,9 @@ namespace {
 void add_store_flags(CLI::App& app, std::string& store, double& patience_s, OutputRequest& output) {
   app.add_option("--store", store, "The store; by default the one in the settings")
       ->type_name("FILE");
-  app.add_option("--wait", patience_s,
-                 "How long to wait for others to finish with it; by default 600")
-      ->check(CLI::Range(0, 1'000'000).description(""))
-      ->type_name("S");
-  app.add_flag("--json", output.json, "Print JSON in place of the summary");
+  add_duration(app, "--wait", patience_s,
+               "The seconds to wait for others to finish with it; by default 600", 0, 1'000'000);
+  add_json_flag(app, output.json);
 }
 
 CLI::App& add_store_verb(CLI::App& parent, const char* name, const char* help,
@@ -26,8 +24,7 @@ CLI::App& add_store_verb(CLI::App& parent, const char* name, const char* help,
   add_store_flags(app, request.store, request.patience_s, request.output);
   app.add_option("--timezone", request.settings.timezone, "The cluster's zone; by default UTC")
       ->type_name("ZONE");
-  app.add_option("--settings", request.settings.file, "A gputally.toml to use in place of your own")
-      ->type_name("FILE");
+  add_settings_flag(app, request.settings.file);
   return app;
 }
 
@@ -66,8 +63,7 @@ void add_store_command(CLI::App& parent, Action& action) {
       [given, &action] { action = [given] { run_store_prune(given->request, given->before); }; });
 
   CLI::App& forget = add_store_verb(app, "forget", "Remove all of a user's jobs", given->request);
-  add_list(forget, "-u,--user", "These users", given->users);
-  forget.get_option("--user")->required();
+  add_list(forget, "-u,--user", "NAME", "These users", given->users)->required();
   forget.footer("An export that is imported later brings back any of their jobs that it holds.");
   forget.callback(
       [given, &action] { action = [given] { run_store_forget(given->request, given->users); }; });
@@ -79,7 +75,7 @@ void add_import(CLI::App& parent, Action& action) {
   CLI::App& app = *parent.add_subcommand(
       "import", "Keep jobs and telemetry in a store, where nothing counts twice");
   const auto request = std::make_shared<ImportRequest>();
-  app.add_option("INPUT", request->cluster.paths,
+  app.add_option("FILE", request->cluster.paths,
                  "Jobs and telemetry: files, folders, or - for standard input")
       ->type_name("");
   add_store_flags(app, request->cluster.store, request->patience_s, request->output);
@@ -87,8 +83,8 @@ void add_import(CLI::App& parent, Action& action) {
                "Let these records correct what the store holds of the same jobs");
   app.add_flag("--sacct", request->cluster.sacct,
                "Ask Slurm for the jobs, capacity and outages, from where the store ends");
-  add_list(app, "-M,--clusters,--cluster", "Ask Slurm about these; by default the local one",
-           request->cluster.filter.clusters);
+  add_list(app, "-M,--clusters,--cluster", "NAME",
+           "Ask Slurm about these; by default the local one", request->cluster.filter.clusters);
   app.add_option("-S,--since,--starttime", request->cluster.since, "Ask a server from this time")
       ->type_name("TIME");
   app.add_option("-E,--until,--endtime", request->cluster.until, "Ask a server up to this time")

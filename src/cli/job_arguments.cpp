@@ -32,10 +32,9 @@ void add_job_source_flags(CLI::App& app, JobRequest& request) {
       ->excludes("--sacct");
   app.add_option("-M,--cluster,--clusters", request.cluster, "The job's cluster")
       ->type_name("NAME");
-  app.add_option("--earlier", request.earlier_runs,
-                 "How many earlier runs of the same name to look at; by default 20")
-      ->check(CLI::Range(0, kMostEarlierRuns).description(""))
-      ->type_name("N");
+  add_whole(app, "--earlier", request.earlier_runs,
+            "How many earlier runs of the same name to look at; by default 20", 0,
+            kMostEarlierRuns);
 }
 
 }  // namespace
@@ -51,8 +50,7 @@ void add_job_command(CLI::App& parent, Action& action) {
   add_output_flags(app, request->output);
   app.add_flag("--short", request->is_short, "A few lines, for a mail or a log")
       ->excludes("--json");
-  add_amount(app, "--price", "The price of a GPU-hour", 0, request->inputs.price_per_gpu_hour)
-      ->type_name("AMOUNT");
+  add_price_flags(app, request->inputs.prices);
   add_job_source_flags(app, *request);
   add_reading_flags(app, request->inputs);
   app.footer("With only an id, it asks sacct, and whatever [sources] names in the settings.");

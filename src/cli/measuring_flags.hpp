@@ -1,15 +1,21 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <gputally/work_counter.hpp>
 
 #include "app/measuring/measuring_request.hpp"
 
 namespace gputally {
 
-/// `--gpus`, `--all-gpus`, `--gpm` and `--simulate`.
+/// `--devices`, `--all-gpus`, `--gpm` and `--simulate`.
 void add_device_flags(CLI::App& app, DeviceSelection& devices);
 
-/// Those, and `--interval`, `--idle-power` and `--settings`.
+void add_idle_power_flag(CLI::App& app, MeterOptions& meter);
+
+/// All those, and `--interval` and `--settings`.
 void add_measuring_flags(CLI::App& app, MeasuringRequest& request);
+
+/// `--units-url`, which it returns, and `--units-metric`.
+CLI::Option* add_counter_flags(CLI::App& app, WorkCounterOptions& counter);
 
 }  // namespace gputally

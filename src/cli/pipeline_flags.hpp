@@ -13,9 +13,8 @@ namespace gputally {
 /// What `tune pipeline` and `serve` need to know of a pipeline, besides its profile.
 struct PipelineFlags {
   PipelineFlags(CLI::App& app, PipelineOptions& options) {
-    microbatches = app.add_option("--microbatches", options.microbatches, "In one iteration")
-                       ->check(CLI::Range(1, 1'000'000).description(""))
-                       ->type_name("M");
+    microbatches =
+        add_whole(app, "--microbatches", options.microbatches, "In one iteration", 1, 1'000'000);
     blocking_power = app.add_option("--blocking-power", options.blocking_power_w,
                                     "What a GPU draws while it waits; by default the profile's")
                          ->type_name("W");
@@ -25,10 +24,9 @@ struct PipelineFlags {
       schedules.emplace(name_of(each), each);
     add_choice(app, "--schedule", "By default 1f1b", schedules, options.schedule);
     schedule = app.get_option("--schedule");
-    chunks = app.add_option("--chunks", options.chunks,
-                            "The stages on each GPU, if interleaved; by default 2")
-                 ->check(CLI::Range(1, kMostPipelineStages).description(""))
-                 ->type_name("V");
+    chunks =
+        add_whole(app, "--chunks", options.chunks,
+                  "The stages on each GPU, if interleaved; by default 2", 1, kMostPipelineStages);
   }
 
   CLI::Option* microbatches;

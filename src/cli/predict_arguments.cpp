@@ -55,8 +55,7 @@ void add_predict(CLI::App& parent, Action& action) {
   app.callback([line, &app, &action] {
     if (app.get_subcommands().empty()) {
       action = [line] { act_on(*line); };
-    } else if (!line->request.paths.empty() || !line->request.options.empty() ||
-               line->output.json) {
+    } else if (!app.parse_order().empty()) {
       throw UsageError("files and flags stand before the command's last word",
                        "Put them after it, as in `gputally predict evaluate FILE --json`.");
     }

@@ -16,11 +16,9 @@ void add_learning_flags(CLI::App& app, predict::LearningRequest& request) {
   app.add_option("--method", request.method,
                  "trees (the default), formula, mlp-regressor or mlp-classifier")
       ->type_name("NAME");
-  app.add_option("--seed", request.seed, "For what is drawn at random; by default 1")
-      ->type_name("N");
-  app.add_option("--threads", request.threads, "By default the cores that you may use")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
+  add_whole(app, "--seed", request.seed, "For what is drawn at random; by default 1", 0,
+            kLargestSeed);
+  add_whole(app, "--threads", request.threads, "By default the cores that you may use", 1, 1024);
 }
 
 /// Adds the output's flags, and publishes what `make` gives for the request.
@@ -52,9 +50,9 @@ void add_predict_evaluate(CLI::App& parent, Action& action) {
       "evaluate", "Score a method and its baselines on runs that they were not fitted to");
   const auto request = std::make_shared<predict::EvaluateRequest>();
   add_learning_flags(app, request->learning);
-  add_list(app, "--baselines", "Methods to score beside it, or none; by default all",
+  add_list(app, "--baselines", "NAME", "Methods to score beside it, or none; by default all",
            request->baselines);
-  app.add_option("--folds", request->folds, "By default 5")->type_name("N");
+  add_whole(app, "--folds", request->folds, "By default 5", 0);
   publish_on_call(app, action, request, request->learning.paths, predict::evaluate_document);
 }
 
@@ -69,9 +67,8 @@ void add_predict_calibrate(CLI::App& parent, Action& action) {
   app.add_option("SAMPLES", samples.paths, "A folder from `run --record`, or DCGM's history")
       ->type_name("")
       ->required();
-  add_amount(app, "--step-time", "The seconds that a step took, to correct time and energy too",
-             1e-6, request->step_s)
-      ->type_name("S");
+  add_duration(app, "--step-time", request->step_s,
+               "The seconds that a step took, to correct time and energy too", 1e-6);
   const auto add_file = [&](const std::string& name, const std::string& help) {
     app.add_option_function<std::string>(
            "--" + name, [request, name](const std::string& path) { request->options[name] = path; },
@@ -85,7 +82,7 @@ void add_predict_calibrate(CLI::App& parent, Action& action) {
   app.add_option("--job", samples.job, "The job or pod that they are labelled with")
       ->type_name("ID");
   app.add_option("--node", samples.node, "Their node")->type_name("NAME");
-  add_list(app, "--devices", "Their GPUs, by index or UUID", samples.devices);
+  add_list(app, "--devices", "ID", "Their GPUs, by index or UUID", samples.devices);
   app.add_option("--since", samples.since, "When it began")->type_name("TIME");
   app.add_option("--until", samples.until, "When it ended")->type_name("TIME");
   publish_on_call(app, action, request, samples.paths, predict::calibrate_document);

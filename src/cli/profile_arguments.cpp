@@ -10,10 +10,10 @@ namespace {
 void add_profile_report(CLI::App& parent, Action& action) {
   CLI::App& app = *parent.add_subcommand("report", "Say why the job in a profile is slow");
   const auto request = std::make_shared<profile::ProfileRequest>();
-  app.add_option("files", request->paths,
+  app.add_option("FILE", request->paths,
                  "Captures by Nsight Systems, PyTorch, nvprof, Nsight Compute or rocprof, or a "
                  "folder with one for each rank")
-      ->type_name("FILE")
+      ->type_name("")
       ->required();
   add_repeatable(app, "--recording,--recordings", "DIR",
                  "Give steps and ranges their energy, from `run --record` of the same job",

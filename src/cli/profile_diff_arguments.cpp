@@ -9,12 +9,10 @@ namespace gputally {
 void add_profile_diff(CLI::App& parent, Action& action) {
   CLI::App& app = *parent.add_subcommand("diff", "Say what changed between two profiles, and why");
   const auto request = std::make_shared<profile::DiffRequest>();
-  app.add_option("before", request->before, "A capture, or a folder with one for each rank")
-      ->type_name("FILE")
+  app.add_option("BEFORE", request->before, "A capture, or a folder with one for each rank")
+      ->type_name("")
       ->required();
-  app.add_option("after", request->after, "The same, after the change")
-      ->type_name("FILE")
-      ->required();
+  app.add_option("AFTER", request->after, "The same, after the change")->type_name("")->required();
   add_repeatable(app, "--fail-on", "NAME=LIMIT",
                  "Exit with status 3 if time or busy-time grew by more, such as time=5%",
                  [request](const Texts& values) {

@@ -19,17 +19,12 @@ void add_capture_flags(CLI::App& app, CaptureRequest& capture) {
     profilers.emplace(info.name, info.profiler);
   add_choice(app, "--profiler", "By default the best that this machine has", profilers,
              capture.profiler);
-  add_amount(app, "--delay", "The seconds before the window; by default 0", 0, capture.delay_s)
-      ->type_name("S");
-  add_amount(app, "--duration", "Its length; by default 60. The job runs on", 0.1,
-             capture.duration_s)
-      ->type_name("S");
-  app.add_option("--skip", capture.skip, "For torch the steps before it, 5; for ncu the kernels, 0")
-      ->check(CLI::NonNegativeNumber.description(""))
-      ->type_name("N");
-  app.add_option("--count", capture.count, "For torch its steps, 5; for ncu its kernels, 100")
-      ->check(CLI::PositiveNumber.description(""))
-      ->type_name("N");
+  add_duration(app, "--delay", capture.delay_s, "The seconds before the window; by default 0", 0);
+  add_duration(app, "--duration", capture.duration_s, "Its length; by default 60. The job runs on",
+               0.1);
+  add_whole(app, "--skip", capture.skip, "For torch the steps before it, 5; for ncu the kernels, 0",
+            0);
+  add_whole(app, "--count", capture.count, "For torch its steps, 5; for ncu its kernels, 100");
   add_repeatable(app, "--profiler-option", "WORD", "One of the profiler's own, as --NAME=VALUE",
                  [&capture](const Texts& words) { capture.profiler_options = words; });
 }
@@ -38,14 +33,10 @@ void add_record(CLI::App& profile, Action& action, std::span<const char* const>&
   CLI::App& app = *profile.add_subcommand("record", "Run a command under a profiler, and report");
   const auto request = std::make_shared<RecordRequest>();
   add_capture_flags(app, request->capture);
-  app.option_defaults()->group("Output");
+  add_job_output_flags(app, request->output, request->summary_path, request->is_quiet);
   app.add_option("-o,--output", request->folder,
                  "For the captures; by default profile, or profile-JOB.STEP")
       ->type_name("DIR");
-  app.add_option("--summary", request->summary_path, "Write the report as JSON")->type_name("FILE");
-  app.add_option("--html", request->html_path, "Write a page that needs nothing else")
-      ->type_name("FILE");
-  app.add_flag("-q,--quiet", request->is_quiet, "Print only warnings");
   app.usage("gputally profile record [OPTIONS] -- COMMAND...");
   app.footer(
       "The command's streams, signals and exit status are as without gputally.\n"
@@ -63,14 +54,12 @@ void add_record(CLI::App& profile, Action& action, std::span<const char* const>&
 
 void add_allocation_flags(CLI::App& app, ScriptRequest& request) {
   app.option_defaults()->group("Allocation");
-  const auto add_count = [&](const char* name, int& count, const char* help) {
-    app.add_option(name, count, help)
-        ->check(CLI::Range(1, 100'000).description(""))
-        ->type_name("N");
-  };
-  add_count("--gpus", request.gpus, "On each node; by default 1");
-  add_count("--nodes", request.nodes, "By default 1");
-  add_count("--tasks", request.tasks, "On each node; by default 1, as torchrun wants");
+  constexpr int kMost = 100'000;
+  add_whole(app, "--nodes", request.nodes, "By default 1", 1, kMost);
+  CLI::Option* in_all = add_whole(app, "--gpus", request.gpus,
+                                  "On all nodes together; by default one on each", 1, kMost);
+  add_whole(app, "--gpus-per-node", request.gpus, "Or on each node", 1, kMost)->excludes(in_all);
+  add_whole(app, "--ntasks-per-node", request.tasks, "By default 1, as torchrun wants", 1, kMost);
   const auto is_time = [](const std::string& time) {
     return time.empty() || time.find_first_not_of("0123456789:-") != std::string::npos
                ? "give Slurm's form, such as 00:30:00"
@@ -78,7 +67,7 @@ void add_allocation_flags(CLI::App& app, ScriptRequest& request) {
   };
   app.add_option("--time", request.time, "The time limit; by default 00:30:00")
       ->check(is_time)
-      ->type_name("TIME");
+      ->type_name("[D-]HH:MM:SS");
   app.add_option("--job-name", request.job_name, "By default profile")->type_name("NAME");
   ScriptSettings& site = request.site;
   app.option_defaults()->group("In place of the settings");
@@ -90,8 +79,16 @@ void add_allocation_flags(CLI::App& app, ScriptRequest& request) {
                  [&site](const Texts& names) { site.modules = names; });
   add_repeatable(app, "--sbatch-option", "WORD", "One more, as --NAME=VALUE",
                  [&site](const Texts& words) { site.sbatch_options = words; });
-  app.add_option("--settings", request.settings.file, "A gputally.toml to use in place of your own")
-      ->type_name("FILE");
+  add_settings_flag(app, request.settings.file);
+}
+
+void spread_gpus_over_nodes(ScriptRequest& request) {
+  if (request.gpus % request.nodes != 0) {
+    throw UsageError(
+        fmt::format("--gpus {} cannot be spread evenly over {} nodes", request.gpus, request.nodes),
+        "It is their total, as for sbatch. --gpus-per-node gives each node's.");
+  }
+  request.gpus /= request.nodes;
 }
 
 void add_script(CLI::App& profile, Action& action, std::span<const char* const>& line) {
@@ -103,9 +100,10 @@ void add_script(CLI::App& profile, Action& action, std::span<const char* const>&
   add_capture_flags(app, request->capture);
   app.usage("gputally profile script [OPTIONS] -- COMMAND...");
   app.footer("  gputally profile script --gpus 2 --delay 60 -- python train.py | sbatch");
-  app.callback([request, &action] {
+  app.callback([request, &app, &action] {
     if (request->command.empty())
       throw UsageError("there is no command to profile", "Put it after `--`.");
+    if (app.count("--gpus") > 0) spread_gpus_over_nodes(*request);
     action = [request] { write_batch_script(*request); };
   });
   request->command = take_job(app, line).command;

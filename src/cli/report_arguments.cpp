@@ -16,10 +16,8 @@ namespace {
 
 void add_analysis_flags(CLI::App& app, ReportRequest& request) {
   app.option_defaults()->group("Analysis");
-  add_amount(app, "--gpus", "How many GPUs the cluster has", 1, request.cluster.gpus)
+  add_number(app, "--gpus", request.cluster.gpus, "How many GPUs the cluster has", 1)
       ->type_name("N");
-  add_amount(app, "--price", "The price of a GPU-hour", 0, request.cluster.price_per_gpu_hour)
-      ->type_name("AMOUNT");
   app.add_option("--as-of", request.cluster.as_of,
                  "Count running jobs up to this time, not as recorded")
       ->type_name("TIME");
@@ -73,6 +71,7 @@ void add_report_command(CLI::App& parent, const std::function<void(const ReportR
       ->type_name("FILE");
   add_output_flags(app, request->output);
   add_analysis_flags(app, *request);
+  add_price_flags(app, request->cluster.prices);
   add_schedule_flags(app, *request);
   add_filter_flags(app, request->cluster);
   add_reading_flags(app, request->cluster);

@@ -32,18 +32,25 @@ void add_reading_flags(CLI::App& app, ClusterRequest& request) {
   add_choice(app, "--decimal", "The decimal mark, if 1,234 could be either",
              {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
              reading.decimal_mark);
-  add_amount(app, "--interval", "The seconds between samples that have no times", 0.001,
-             reading.interval_s)
-      ->type_name("S");
+  add_duration(app, "--interval", reading.interval_s,
+               "The seconds between samples that have no times", 0.001);
   app.add_option("--node", reading.node, "The node of samples that name none")->type_name("NAME");
   app.add_option("--prometheus", request.prometheus_url,
                  "Pull telemetry from this server, with GPUTALLY_PROMETHEUS_TOKEN if set")
       ->type_name("URL");
-  app.add_option("--settings", request.settings.file, "A gputally.toml to use in place of your own")
-      ->type_name("FILE");
-  app.add_option("--threads", request.threads, "By default the cores that you may use, up to 8")
-      ->check(CLI::Range(1, 256).description(""))
-      ->type_name("N");
+  add_settings_flag(app, request.settings.file);
+  add_whole(app, "--threads", request.threads, "By default the cores that you may use, up to 8", 1,
+            256);
+}
+
+void add_price_flags(CLI::App& app, PriceFlags& prices) {
+  app.option_defaults()->group("Cost");
+  add_number(app, "--price,--price-per-gpu-hour", prices.per_gpu_hour, "The price of a GPU-hour", 0)
+      ->type_name("AMOUNT");
+  add_number(app, "--price-per-kwh", prices.per_kwh, "The price of electricity", 0)
+      ->type_name("AMOUNT");
+  add_number(app, "--carbon", prices.carbon_g_per_kwh, "Grams of CO2e for each kWh", 0)
+      ->type_name("GRAMS");
 }
 
 void add_filter_flags(CLI::App& app, ClusterRequest& request) {
@@ -55,14 +62,16 @@ void add_filter_flags(CLI::App& app, ClusterRequest& request) {
   app.add_option("-E,--until,--endtime", request.until,
                  "Count only up to this time, cutting jobs at it")
       ->type_name("TIME");
-  add_list(app, "-u,--user", "Only these users", filter.users);
-  add_list(app, "-A,--accounts,--account", "Only these accounts", filter.accounts);
-  add_list(app, "-r,--partition", "Only these partitions", filter.partitions);
-  add_list(app, "-q,--qos", "Only these QOS", filter.qos);
-  add_list(app, "-M,--clusters,--cluster", "Only these clusters", filter.clusters);
-  add_list(app, "-j,--jobs", "Only these jobs: 123, 123_4 or 123+1", filter.job_ids);
-  add_list(app, "--name", "Only jobs with these names", filter.names);
-  add_repeatable(app, "-s,--state", "LIST", "Only these states", [&](const Texts& words) {
+  add_list(app, "-u,--user", "NAME", "Only these users", filter.users);
+  add_list(app, "-A,--accounts,--account", "NAME", "Only these accounts", filter.accounts);
+  add_list(app, "-r,--partition", "NAME", "Only these partitions", filter.partitions);
+  add_list(app, "-q,--qos", "NAME", "Only these QOS", filter.qos);
+  add_list(app, "-M,--clusters,--cluster", "NAME", "Only these clusters", filter.clusters);
+  add_unlisted_spelling(
+      app, "--jobs",
+      add_list(app, "-j,--job", "ID", "Only these jobs: 123, 123_4 or 123+1", filter.job_ids));
+  add_list(app, "--name", "NAME", "Only jobs with these names", filter.names);
+  add_repeatable(app, "-s,--state", "STATE,STATE", "Only these states", [&](const Texts& words) {
     filter.states = parse_states(words);
   })->delimiter(',');
   add_repeatable(app, "-N,--nodelist", "NODES", "Only jobs that ran on any of these",

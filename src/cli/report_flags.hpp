@@ -8,6 +8,7 @@
 namespace gputally {
 
 void add_reading_flags(CLI::App& app, ClusterRequest& request);
+void add_price_flags(CLI::App& app, PriceFlags& prices);
 void add_filter_flags(CLI::App& app, ClusterRequest& request);
 
 }  // namespace gputally

@@ -3,6 +3,7 @@
 #include "app/restore/restore_command.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/flags.hpp"
 
 namespace gputally {
 
@@ -18,7 +19,7 @@ void add_restore(CLI::App& parent, Action& action) {
   app.add_option_function<std::string>(
          "--job", take_job, "Also undo all that this Slurm job changed, and tell the daemon")
       ->type_name("ID");
-  app.add_flag("--json", request->output.json, "Print JSON in place of the summary");
+  add_json_flag(app, request->output.json);
   app.callback([request, &action] { action = [request] { run_restore(*request); }; });
 }
 

@@ -1,9 +1,9 @@
-#include <cmath>
 #include <memory>
 
 #include "app/run/run_command.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "cli/flags.hpp"
 #include "cli/job_line.hpp"
 #include "cli/measuring_flags.hpp"
 
@@ -11,14 +11,10 @@ namespace gputally {
 namespace {
 
 void add_result_flags(CLI::App& app, RunRequest& request) {
-  app.option_defaults()->group("Output");
-  app.add_option("--summary", request.summary_path, "Write the summary as JSON")->type_name("FILE");
-  app.add_option("--html", request.html_path, "Write a page that needs nothing else")
-      ->type_name("FILE");
+  add_job_output_flags(app, request.output, request.summary_path, request.is_quiet);
   app.add_option("--record", request.record_folder,
-                 "Append the readings here, for `gputally report`")
+                 "Append the readings here, for `job` and `report`")
       ->type_name("DIR");
-  app.add_flag("-q,--quiet", request.is_quiet, "Print only warnings");
 }
 
 void add_cost_flags(CLI::App& app, RunRequest& request) {
@@ -33,27 +29,13 @@ void add_cost_flags(CLI::App& app, RunRequest& request) {
 void add_work_flags(CLI::App& app, RunRequest& request) {
   app.option_defaults()->group("Energy for each unit of work");
   CLI::Option* count =
-      app.add_option_function<double>(
-             "--units",
-             [&request](double units) {
-               if (!std::isfinite(units) || units < 0)
-                 throw CLI::ValidationError("--units", "give a number of 0 or more");
-               request.units = units;
-             },
-             "How much the whole job does")
+      add_number(app, "--units", request.units, "How much the whole job does", 0, 1e18)
           ->type_name("N");
   CLI::Option* file =
       app.add_option("--units-file", request.units_path, "Where the job writes its total so far")
           ->type_name("FILE")
           ->excludes(count);
-  CLI::Option* url = app.add_option("--units-url", request.counter.url,
-                                    "An inference server that counts it, such as localhost:8000")
-                         ->type_name("URL")
-                         ->excludes(count, file);
-  app.add_option("--units-metric", request.counter.metric,
-                 "Its counter; by default the tokens of vLLM, SGLang or TGI")
-      ->type_name("NAME")
-      ->needs(url);
+  add_counter_flags(app, request.counter)->excludes(count, file);
   app.add_option("--unit-name", request.unit_name, "Such as token or image")->type_name("WORD");
 }
 

@@ -20,7 +20,9 @@ void add_serve(CLI::App& parent, Action& action) {
   app.option_defaults()->group("Server");
   app.add_option("--listen", request->address, "By default 127.0.0.1:7787")
       ->type_name("[HOST:]PORT");
-  add_file("--state", request->state_path, "Its SQLite file; by default gputally-serve.db");
+  add_unlisted_spelling(app, "--state",
+                        add_file("--state-file", request->state_path,
+                                 "Its SQLite file; by default gputally-serve.db"));
   add_file("--signing-key-path", request->signing_key_path, "Ask for tokens with the scope `tune`");
   CLI::Option* certificate =
       add_file("--tls-cert-path", request->certificate_path, "Serve HTTPS with this certificate");
@@ -37,14 +39,8 @@ void add_serve(CLI::App& parent, Action& action) {
   profile->needs(flags.microbatches);
   for (CLI::Option* flag : {flags.microbatches, flags.blocking_power, flags.schedule, flags.chunks})
     flag->needs(profile);
-  const auto take_idle_time = [request](double idle_s) {
-    const bool is_possible = idle_s >= 1 && idle_s <= 1e9;
-    if (!is_possible) throw CLI::ValidationError("--idle-time", "give from 1 to a billion seconds");
-    request->idle_s = idle_s;
-  };
-  app.add_option_function<double>("--idle-time", take_idle_time,
-                                  "Forget a job after so many idle seconds; by default a week")
-      ->type_name("S");
+  add_duration(app, "--idle-time", request->idle_s,
+               "Forget a job after so many idle seconds; by default a week", 1);
   app.callback([request, &action] { action = [request] { run_serve(*request); }; });
 }
 

@@ -1,31 +1,12 @@
+#include <cmath>
 #include <memory>
 
 #include "app/tune/batch/batch_commands.hpp"
-#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/flags.hpp"
 
 namespace gputally {
 namespace {
-
-/// CLI11 would read `010` as eight.
-std::int64_t whole_number(const std::string& flag, const std::string& text, std::int64_t least,
-                          std::int64_t most) {
-  const auto number = parse_digits(trim(text));
-  if (!number || *number < least || *number > most)
-    throw CLI::ValidationError(
-        flag, fmt::format("give a whole number from {} to {}", least, with_thousands(most)));
-  return *number;
-}
-
-template <typename Whole>
-CLI::Option* add_whole(CLI::App& app, const std::string& flag, const std::string& help,
-                       Whole& number, std::int64_t least = 1, std::int64_t most = 1'000'000'000) {
-  const auto take = [&number, flag, least, most](const std::string& text) {
-    number = whole_number(flag, text, least, most);
-  };
-  return app.add_option_function<std::string>(flag, take, help)->type_name("N");
-}
 
 /// The tuner checks its range.
 CLI::Option* add_figure(CLI::App& app, const std::string& flag, const std::string& help,
@@ -39,16 +20,20 @@ CLI::Option* add_figure(CLI::App& app, const std::string& flag, const std::strin
 
 void add_job_place(CLI::App& app, BatchJobPlace& place) {
   const auto is_named = [](const std::string& path) { return path.empty() ? "name a file" : ""; };
-  app.add_option("--state", place.state_path, "The file that keeps the job's trials")
-      ->type_name("FILE")
-      ->check(is_named)
-      ->required();
-  app.add_option("--job", place.name, "Which of the file's jobs")->type_name("NAME");
+  CLI::Option* state =
+      app.add_option("--state-file", place.state_path, "The file that keeps the job's trials")
+          ->type_name("FILE")
+          ->check(is_named)
+          ->required();
+  add_unlisted_spelling(app, "--state", state);
+  add_unlisted_spelling(
+      app, "--job",
+      app.add_option("--job-name", place.name, "Which of the file's jobs")->type_name("NAME"));
 }
 
 void add_job_settings(CLI::App& app, batch::Job& job) {
-  add_whole(app, "--default", "The batch size to begin with", job.default_size);
-  add_whole(app, "--max-epochs", "The most epochs of a trial; by default 100", job.max_epochs, 1,
+  add_whole(app, "--default", job.default_size, "The batch size to begin with");
+  add_whole(app, "--max-epochs", job.max_epochs, "The most epochs of a trial; by default 100", 1,
             batch::kMostEpochs);
   add_figure(app, "--max-power", "The sum of the GPUs' highest power limits", job.max_power_w)
       ->type_name("W");
@@ -62,9 +47,9 @@ void add_job_settings(CLI::App& app, batch::Job& job) {
   add_choice(app, "--policy", "How to choose",
              {{"default", batch::PolicyKind::kDefault}, {"zeus", batch::PolicyKind::kZeus}},
              job.policy);
-  add_whole(app, "--window", "For a job that keeps changing: trials until evidence is stale",
-            job.window);
-  add_whole(app, "--seed", "For what is drawn at random", job.seed, 0, std::int64_t{1} << 53);
+  add_whole(app, "--window", job.window,
+            "For a job that keeps changing: trials until evidence is stale");
+  add_whole(app, "--seed", job.seed, "For what is drawn at random", 0, kLargestSeed);
 }
 
 void add_batch_ask(CLI::App& parent, Action& action) {
@@ -84,16 +69,14 @@ void add_batch_ask(CLI::App& parent, Action& action) {
 
   const std::string group = "The job, which is needed only the first time";
   app.option_defaults()->group(group);
-  const auto take_sizes = [request](const Texts& sizes) {
-    for (const std::string& size : sizes)
-      request->job.sizes.push_back(whole_number("--sizes", size, 1, 1'000'000'000));
-  };
   CLI::Option* sizes =
-      add_repeatable(app, "--sizes", "LIST", "The batch sizes to choose from", take_sizes)
-          ->delimiter(',');
+      add_whole(app, "--sizes", request->job.sizes, "The batch sizes to choose from")
+          ->allow_extra_args(false)
+          ->delimiter(',')
+          ->type_name("N,N");
   add_job_settings(app, request->job);
-  add_whole(app, "--expected-runs", "How often the job will be trained in all",
-            request->job.expected_runs);
+  add_whole(app, "--expected-runs", request->job.expected_runs,
+            "How often the job will be trained in all");
   for (CLI::Option* option : app.get_options())
     if (option->get_group() == group && option != sizes) option->needs(sizes);
   sizes->needs("--default");
@@ -106,12 +89,15 @@ void add_batch_report(CLI::App& parent, Action& action) {
   const auto request = std::make_shared<BatchReportRequest>();
   batch::Progress& progress = request->progress;
   add_job_place(app, request->place);
-  add_whole(app, "--trial", "The number that `ask` printed", request->trial)->required();
+  add_whole(app, "--trial", request->trial, "The number that `ask` printed")->required();
   app.add_flag("--json", request->json, "Print JSON");
 
   app.option_defaults()->group("After an epoch, or only after the last");
-  CLI::Option* epoch = add_whole(app, "--epoch", "The epochs done so far", progress.epochs);
-  add_figure(app, "--time", "Since the trial began", progress.time_s)->type_name("S")->needs(epoch);
+  CLI::Option* epoch = add_whole(app, "--epoch", progress.epochs, "The epochs done so far");
+  add_unlisted_spelling(app, "--time",
+                        add_figure(app, "--elapsed", "Since the trial began", progress.time_s)
+                            ->type_name("S")
+                            ->needs(epoch));
   add_figure(app, "--energy", "Since the trial began", progress.energy_j)
       ->type_name("J")
       ->needs(epoch);
@@ -152,19 +138,19 @@ void add_batch_replay(CLI::App& parent, Action& action) {
   const auto request = std::make_shared<BatchReplayRequest>();
   batch::TraceChoice& traces = request->traces;
   batch::ReplayPlan& plan = request->plan;
-  app.add_option("training", traces.training_path,
+  app.add_option("TRAINING", traces.training_path,
                  "Epochs to each target, as Zeus's summary_train.csv")
-      ->type_name("FILE")
+      ->type_name("")
       ->required();
-  app.add_option("power", traces.power_path, "Time and power by limit, as its summary_power_*.csv")
-      ->type_name("FILE")
+  app.add_option("POWER", traces.power_path, "Time and power by limit, as its summary_power_*.csv")
+      ->type_name("")
       ->required();
   app.add_option("--workload", traces.workload, "Its dataset, or dataset/network/optimizer")
       ->type_name("NAME");
   add_figure(app, "--target", "One of the table's target metrics", traces.target);
-  add_whole(app, "--recurrences", "By default twice the sizes times the power limits",
-            plan.recurrences, 1, 100'000);
-  add_whole(app, "--seeds", "How many to average over; by default 200", plan.seeds, 1, 1'000'000);
+  add_whole(app, "--recurrences", plan.recurrences,
+            "By default twice the sizes times the power limits", 1, 100'000);
+  add_whole(app, "--seeds", plan.seeds, "How many to average over; by default 200", 1, 1'000'000);
   add_choice(app, "--profiling",
              "A size's first epoch tries every power limit; by default reported",
              {{"reported", batch::Profiling::kReported},

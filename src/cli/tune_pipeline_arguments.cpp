@@ -11,9 +11,9 @@ void add_tune_pipeline(CLI::App& tune, Action& action) {
       "pipeline", "Plan lower clocks for the stages of a pipeline that would only wait");
   const auto request = std::make_shared<TunePipelineRequest>();
   PipelineOptions& options = request->options;
-  app.add_option("profile", request->profile_path,
+  app.add_option("PROFILE", request->profile_path,
                  "A table of stage, instruction, frequency, time and energy")
-      ->type_name("FILE")
+      ->type_name("")
       ->required();
 
   app.option_defaults()->group("Pipeline");
@@ -27,11 +27,11 @@ void add_tune_pipeline(CLI::App& tune, Action& action) {
                  "Keep up with a pipeline that takes this many times as long, such as 1.2")
       ->type_name("FACTOR")
       ->excludes(deadline);
-  CLI::Option* points = app.add_option("--frontier-points", options.frontier_points,
-                                       "How many other iteration times to plan for; by default 16")
-                            ->check(CLI::Range(0, kMostFrontierPoints).description(""))
-                            ->type_name("N");
-  app.add_option("--price", request->priced_path, "Price this plan, ours or Perseus's, instead")
+  CLI::Option* points = add_whole(app, "--frontier-points", options.frontier_points,
+                                  "How many other iteration times to plan for; by default 16", 0,
+                                  kMostFrontierPoints);
+  app.add_option("--plan", request->priced_path,
+                 "Price this plan, ours or Perseus's, instead of making one")
       ->type_name("FILE")
       ->excludes(deadline, points, flags.schedule, flags.chunks);
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <charconv>
 #include <memory>
 
@@ -30,14 +29,8 @@ void add_objective_flags(CLI::App& app, TunePowerRequest& request) {
       app, "--objective", "By default cost, or slowdown with --max-slowdown or a rate",
       {{"cost", kCost}, {"energy", kEnergy}, {"time", kTime}, {"slowdown", kSlowdown}},
       objective.goal);
-  app.add_option_function<double>(
-         "--eta",
-         [&objective](double eta) {
-           const bool is_weight = eta >= 0 && eta <= 1;
-           if (!is_weight) throw CLI::ValidationError("--eta", "give a number from 0 to 1");
-           objective.eta = eta;
-         },
-         "The weight of energy against time in the cost; by default 0.5")
+  add_number(app, "--eta", objective.eta,
+             "The weight of energy against time in the cost; by default 0.5", 0, 1)
       ->type_name("X");
   app.add_option_function<std::string>(
          "--max-slowdown",
@@ -52,20 +45,15 @@ void add_step_flags(CLI::App& app, TunePowerRequest& request) {
       app.add_option("--progress", request.progress_pattern,
                      "Matches a line for each step, or captures a count of them")
           ->type_name("REGEX");
-  app.add_option("--skip", request.skip_pattern, "Matches the lines of an evaluation or checkpoint")
-      ->type_name("REGEX")
-      ->needs(progress);
+  CLI::Option* skip = app.add_option("--skip-pattern", request.skip_pattern,
+                                     "Matches the lines of an evaluation or checkpoint")
+                          ->type_name("REGEX")
+                          ->needs(progress);
+  add_unlisted_spelling(app, "--skip", skip);
   app.add_flag("--terminal", request.fakes_terminal,
                "Make its output seem a terminal, so that it holds no line back")
       ->needs(progress);
-  CLI::Option* url = app.add_option("--units-url", request.counter.url,
-                                    "An inference server that counts work, such as localhost:8000")
-                         ->type_name("URL")
-                         ->excludes(progress);
-  app.add_option("--units-metric", request.counter.metric,
-                 "Its counter; by default the tokens of vLLM, SGLang or TGI")
-      ->type_name("NAME")
-      ->needs(url);
+  CLI::Option* url = add_counter_flags(app, request.counter)->excludes(progress);
   app.add_flag("--saturated", request.is_saturated,
                "Its clients ask again as soon as they are answered")
       ->needs(url);
@@ -78,16 +66,13 @@ void add_search_flags(CLI::App& app, TunePowerRequest& request) {
       ->type_name("FILE");
   app.add_option("--workload", request.workload, "What the profile is of; by default the command")
       ->type_name("NAME");
-  app.add_option_function<int>(
-         "--gpu-count", [&request](int gpus) { request.profile_gpus = gpus; },
-         "How many GPUs a profile of Zeus's is of")
-      ->check(CLI::Range(1, 1'000'000).description(""))
-      ->type_name("N");
-  add_amount(app, "--min-limit", "The lowest limit to try", 1, request.min_limit_w)->type_name("W");
-  add_amount(app, "--max-limit", "The highest limit to try; by default the one that is found", 1,
-             request.max_limit_w)
+  add_whole(app, "--gpus,--gpu-count", request.profile_gpus,
+            "How many GPUs a profile of Zeus's is of", 1, 1'000'000);
+  add_number(app, "--min-limit", request.min_limit_w, "The lowest limit to try", 1)->type_name("W");
+  add_number(app, "--max-limit", request.max_limit_w,
+             "The highest limit to try; by default the one that is found", 1)
       ->type_name("W");
-  add_amount(app, "--limit-step", "Between limits; by default 25", 1, request.limit_step_w)
+  add_number(app, "--limit-step", request.limit_step_w, "Between limits; by default 25", 1)
       ->type_name("W");
 }
 
@@ -105,7 +90,7 @@ void add_rate_flags(CLI::App& app, TunePowerRequest& request) {
   CLI::Option* from = app.add_option("--replay-from", request.replay_from,
                                      "Replay the file from this time, or from its `start`")
                           ->type_name("TIME");
-  add_amount(app, "--replay-speed", "Seconds of it in each real one", 0.001, request.replay_speed)
+  add_number(app, "--replay-speed", request.replay_speed, "Seconds of it in each real one", 0.001)
       ->type_name("X")
       ->needs(from);
 }
@@ -139,6 +124,10 @@ Action power_action(const CLI::App& app, const std::shared_ptr<TunePowerRequest>
     throw UsageError("there is no command to tune", "Put it after `--`, or give only a profile.");
   }
   if (!request->command.empty()) {
+    if (request->profile_gpus) {
+      throw UsageError("--gpus says how many GPUs a profile is of, and a command's are counted",
+                       "Leave it out, or choose some by their numbers, as in --devices 0,1.");
+    }
     if (has_steps) return [request] { tune_power_of_command(*request); };
     throw UsageError(
         "nothing tells of the command's steps",
@@ -159,9 +148,7 @@ void add_tune_power(CLI::App& tune, Action& action, std::span<const char* const>
   add_objective_flags(app, *request);
   add_search_flags(app, *request);
   add_rate_flags(app, *request);
-  add_output_flags(app, request->output);
-  app.add_option("--summary", request->summary_path, "Write the JSON to a file")->type_name("FILE");
-  app.add_flag("-q,--quiet", request->is_quiet, "With a command, print only warnings");
+  add_job_output_flags(app, request->output, request->summary_path, request->is_quiet);
   add_measuring_flags(app, request->measuring);
   app.usage("gputally tune power [OPTIONS] -- COMMAND...\ngputally tune power [OPTIONS] FILE");
   app.footer(

@@ -34,7 +34,7 @@ def state(tmp_path):
 @pytest.fixture
 def batch(gputally, state):
     def run(verb, *flags, status=0):
-        line = ["tune", "batch", verb, "--state", state, *flags]
+        line = ["tune", "batch", verb, "--state-file", state, *flags]
         return gputally.error(*line, status=status) if status else gputally.run(*line).stdout
 
     return run
@@ -42,7 +42,7 @@ def batch(gputally, state):
 
 def report(batch, trial, epoch, *flags):
     """An epoch takes 2 s at 100 W, and so costs 300 J."""
-    totals = ["--epoch", epoch, "--time", 2 * epoch, "--energy", 200 * epoch]
+    totals = ["--epoch", epoch, "--elapsed", 2 * epoch, "--energy", 200 * epoch]
     return batch("report", "--trial", trial, *totals, *flags).strip()
 
 
@@ -84,7 +84,7 @@ def test_a_file_of_version_1_is_read_for_ever_and_a_newer_one_refused(batch, sta
     ]
     assert history["saving"]["cost_j"] == 1200
     assert report(batch, 5, 6, "--reached") == "reached"
-    assert batch("ask", *JOB, "--job", "nightly") == "6 64\n"
+    assert batch("ask", *JOB, "--job-name", "nightly") == "6 64\n"
 
     with closing(sqlite3.connect(state)) as database, database:
         database.execute("UPDATE schemas SET version = 99")
@@ -99,12 +99,12 @@ def test_mistakes_are_named(batch, state):
     assert "--sizes" in batch("ask", "--eta", "1", status=2)
     assert "whole number" in batch("ask", "--sizes", "8,x", "--default", "8", status=2)
     assert not state.exists()
-    batch("ask", *JOB, "--job", "<b>it's</b>")
+    batch("ask", *JOB, "--job-name", "<b>it's</b>")
     assert "<b>it" not in batch("history", "--html", "-")
-    assert "one of <b>it's</b>" in batch("history", "--job", "other", status=1)
+    assert "one of <b>it's</b>" in batch("history", "--job-name", "other", status=1)
     assert "no trial 7" in batch("report", "--trial", 7, "--crashed", status=1)
     assert "--epoch" in batch("report", "--trial", 1, status=2)
-    assert "no energy" in batch("report", "--trial", 1, "--epoch", 1, "--time", 1, status=1)
+    assert "no energy" in batch("report", "--trial", 1, "--epoch", 1, "--elapsed", 1, status=1)
     assert "both an input and an output" in batch("history", "--html", state, status=2)
 
 

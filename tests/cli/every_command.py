@@ -118,7 +118,7 @@ COMMANDS = [
     Command("gputally run", f"--simulate 1 {JOB}", prints=False, **SUMMARY),
     Command(
         "gputally serve",
-        "--listen 127.0.0.1:0 --state new.db --signing-key-path key",
+        "--listen 127.0.0.1:0 --state-file new.db --signing-key-path key",
         prints=False,
         reads="key",
         writes="new.db",
@@ -138,8 +138,8 @@ COMMANDS = [
         reads="history.db",
         writes="history.db",
     ),
-    Command("gputally tune batch ask", f"--state new.db {SIZES}", writes="new.db"),
-    Command("gputally tune batch history", "--state trials.db", reads="trials.db", **PAGE),
+    Command("gputally tune batch ask", f"--state-file new.db {SIZES}", writes="new.db"),
+    Command("gputally tune batch history", "--state-file trials.db", reads="trials.db", **PAGE),
     Command(
         "gputally tune batch replay",
         "training.csv power.csv --target 0.9 --default 32 --seeds 1",
@@ -148,7 +148,7 @@ COMMANDS = [
     ),
     Command(
         "gputally tune batch report",
-        "--state trials.db --trial 1 --epoch 1 --time 2 --energy 200 --reached",
+        "--state-file trials.db --trial 1 --epoch 1 --elapsed 2 --energy 200 --reached",
         reads="trials.db",
         writes="trials.db",
     ),
@@ -240,7 +240,7 @@ def inputs_of_commands(gputally, tmp_path_factory):
     (example / "samples/simulated_gpus.csv").rename(folder / "samples.csv")
     shutil.rmtree(example)
     gputally.run("import", folder / "jobs.txt", "--store", folder / "history.db")
-    gputally.run("tune", "batch", "ask", "--state", folder / "trials.db", *SIZES.split())
+    gputally.run("tune", "batch", "ask", "--state-file", folder / "trials.db", *SIZES.split())
     gputally.run(
         *["predict", "calibrate", folder / "network.csv", folder / "dcgmi.txt"],
         *["--gpu", "a100-40gb", "--calibrations", folder / "calibrations.json"],

@@ -1,10 +1,19 @@
 """What is learnt on one command holds on the next, and a near miss is told the way."""
 
+import collections
+import json
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
+from exports import export, row
+from runs import WAITS
+from standin.nvml import Gpu, square
 
 SPELLINGS = [("--output", "-o"), ("--quiet", "-q"), ("--recording", "--recordings")]
+# Placeholders for one kind of thing: a place on disk, and a rate that may have to be constant.
+SAME_KIND = {"DIR": "FILE", "AMOUNT": "RATE", "GRAMS": "RATE"}
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +37,96 @@ def test_a_flag_has_the_same_spellings_on_every_command(gputally, flag, alias):
     assert commands_with(flag) <= commands_with(alias)
 
 
-@pytest.mark.parametrize("command", [["run"], ["profile", "record"]])
-def test_json_of_a_wrapped_job_leads_to_its_summary(gputally, command):
-    line = [gputally.binary, *command, "--json", "--", "true"]
+def test_a_flag_takes_one_kind_of_value_on_every_command(gputally, tmp_path):
+    """One of a kind and a list of them are alike."""
+    gputally.run("manual", tmp_path)
+    commands = collections.defaultdict(lambda: collections.defaultdict(list))
+    for page in tmp_path.iterdir():
+        text = page.read_text().replace("\\-", "-").partition(".SH OPTIONS")[2]
+        for entry in re.findall(r"^\.TP\n(.*)", text, re.MULTILINE):
+            kind = "".join(re.findall(r"\\fI(.*?)\\fR", entry)).partition(",")[0]
+            for flag in re.findall(r"\\fB(--.*?)\\fR", entry):
+                commands[flag][SAME_KIND.get(kind, kind)].append(page.stem)
+
+    assert {"gputally-report", "gputally-predict"} <= set(commands["--gpus"]["N"])
+    assert {flag: dict(kinds) for flag, kinds in commands.items() if len(kinds) > 1} == {}
+    # That would hide what it is a list of.
+    assert [flag for flag, kinds in commands.items() if len(kinds.get("LIST", [])) > 1] == []
+
+
+def test_sacct_and_other_spellings_work_though_they_are_not_listed(gputally, save, tmp_path):
+    jobs = save(export(row("1"), row("2"), row("3"), row("4")))
+    assert gputally.report(jobs, "--jobs", "1,2", "--jobs=3")["jobs"]["attempts"] == 3
+
+    place = ["--state", tmp_path / "trials.db", "--job", "nightly"]
+    gputally.run("tune", "batch", "ask", *place, "--sizes=32,64", "--default=32", "--eta=1")
+    gputally.run(
+        "tune", "batch", "report", *place, "--trial=1", "--epoch=1", "--time=7", "--energy=9"
+    )
+    place = ["--state-file", tmp_path / "trials.db", "--job-name", "nightly"]
+    history = json.loads(gputally.run("tune", "batch", "history", *place, "--json").stdout)
+    assert history["trials"][0]["time_s"] == 7
+
+
+@pytest.mark.parametrize("command", ["run", "watch", "doctor", "tune power --progress step"])
+def test_a_count_of_gpus_is_never_taken_for_a_list(gputally, command):
+    job = ["--", "true"] if command.startswith(("run", "tune")) else []
+    line = [gputally.binary, *command.split(), "--simulate=3", "--gpus", "2", *job]
     done = subprocess.run(line, env=gputally.env, capture_output=True, text=True, check=False)
-    assert done.returncode == 125
-    assert "--summary FILE" in done.stderr
+    assert done.returncode == (125 if job else 2)
+    assert "--devices 0,1" in done.stderr
+
+
+def test_numbers_and_spans_are_read_alike(gputally):
+    assert (
+        gputally.run("example", "--jobs=010").stdout == gputally.run("example", "--jobs=10").stdout
+    )
+    script = gputally.run("profile", "script", "--delay=2m", "--duration=00:01:30", "true").stdout
+    assert "--delay 120 --duration 90 " in script
+    assert "0 seconds or more" in gputally.error("store", "info", "--wait=nan", status=2)
+
+
+def test_gpus_are_a_total_as_for_sbatch(gputally):
+    for flag in ("--gpus=6", "--gpus-per-node=3"):
+        script = gputally.run("profile", "script", "--nodes=2", flag, "true").stdout
+        assert "--nodes=2\n" in script
+        assert "--gres=gpu:3\n" in script
+
+
+@pytest.mark.parametrize("command", ["run --simulate=1", "profile record --profiler=torch"])
+def test_a_wrapped_job_has_the_usual_outputs(gputally, tmp_path, command):
+    flags = ["--json", "--tables", tmp_path / "tables", "--summary", tmp_path / "summary.json"]
+    done = gputally.run(*command.split(), *flags, "--", *WAITS, stdin=b"3\n", check=False)
+    own, _, printed = done.stdout.partition("\n")
+    assert (done.returncode, own) == (3, "ready")
+    assert json.loads(printed) == json.loads((tmp_path / "summary.json").read_text())
+    assert json.loads(printed)["title"] not in done.stderr
+    assert "exit_code" in (tmp_path / "tables/facts.csv").read_text()
+
+
+def test_the_rates_of_a_kwh_are_flags_wherever_there_is_energy(gputally, save):
+    """The GPU draws 100 W for a second and 300 W for three: 1,000 J."""
+    recording = Path(__file__).parent / "fixtures/recording-v1.csv"
+    site = save("price_per_kwh = 5\ncarbon_g_per_kwh = 5\n")
+    flags = [recording, "--settings", site, "--price-per-kwh=0.36", "--carbon=720"]
+    job = json.loads(gputally.run("job", 4711, *flags, "--no-sacct", "--json").stdout)
+    assert (job["cost"]["electricity"], job["carbon"]["co2e_g"]) == pytest.approx((1e-4, 0.2))
+    [gpus] = [each for each in gputally.report(*flags)["energy"]["by_scope"] if each["cost"]]
+    assert (gpus["cost"], gpus["carbon_kg"]) == pytest.approx((1e-4, 2e-4))
+    assert "give a number" in gputally.error("report", recording, "--carbon=grid.csv", status=2)
+
+
+def test_run_and_job_both_say_why_their_idle_times_differ(gputally, nvidia, tmp_path):
+    driver = nvidia(Gpu(power_w=square(250, 50, 0.6), repeats=True))
+    said = gputally.run("run", "--record", tmp_path, "sleep", 3, env=driver.env).stderr
+    [recording] = tmp_path.glob("*.csv")
+    review = gputally.run("job", recording.stem, recording, "--no-sacct").stdout
+    for text in (said, review):
+        assert "A recording keeps each second's mean" in " ".join(text.split())
+
+
+def test_flags_before_a_subcommand_are_not_passed_over(gputally):
+    assert "after it" in gputally.error("predict", "--html=a.html", "evaluate", "b.csv", status=2)
 
 
 def test_a_store_that_is_named_as_a_file_leads_to_the_flag(gputally, months, tmp_path):

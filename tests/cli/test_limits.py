@@ -368,7 +368,15 @@ def test_the_daemon_refuses_a_large_request(gputallyd):  # noqa: F811
 
 
 def test_the_tuning_server_refuses_a_large_or_deep_request(gputally, tmp_path):
-    command = [*caps(), gputally.binary, "serve", "--listen", "0", "--state", tmp_path / "state"]
+    command = [
+        *caps(),
+        gputally.binary,
+        "serve",
+        "--listen",
+        "0",
+        "--state-file",
+        tmp_path / "state",
+    ]
     with subprocess.Popen(command, env=gputally.env, stderr=subprocess.PIPE, text=True) as server:
         try:
             port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])

@@ -237,10 +237,10 @@ def test_numbers_gpus_as_cuda_does(doctor, nvidia):
 
 def test_selects_by_the_jobs_numbers(doctor, gputally, nvidia):
     driver = nvidia(*[Gpu()] * 4)
-    assert indices(doctor(driver, "--gpus", "1", CUDA_VISIBLE_DEVICES="3,2")) == [2]
-    assert indices(doctor(driver, "--gpus", "1", "--simulate", "3")) == [1]
+    assert indices(doctor(driver, "--devices", "1", CUDA_VISIBLE_DEVICES="3,2")) == [2]
+    assert indices(doctor(driver, "--devices", "1", "--simulate", "3")) == [1]
     message = gputally.error(
-        "doctor", "--gpus", "2", env=driver.env | {"CUDA_VISIBLE_DEVICES": "3,2"}
+        "doctor", "--devices", "2", env=driver.env | {"CUDA_VISIBLE_DEVICES": "3,2"}
     )
     assert "no GPU 2" in message
     assert "among 0, 1" in message
@@ -270,7 +270,7 @@ class TestMig:
 
     def test_ranks_that_select_a_slice_each_add_up_to_the_gpu(self, doctor, driver):
         names = ",".join(driver.slice_uuid(1, place) for place in range(4))
-        ranks = [doctor(driver, "--gpus", rank, CUDA_VISIBLE_DEVICES=names) for rank in range(4)]
+        ranks = [doctor(driver, "--devices", rank, CUDA_VISIBLE_DEVICES=names) for rank in range(4)]
         assert [7 * rank["devices"][0]["share"] for rank in ranks] == pytest.approx([3, 1, 1, 2])
 
     def test_a_container_has_only_the_slices_that_it_can_reach(self, doctor, nvidia):

@@ -1,5 +1,7 @@
 """`profile script`. Its scripts run under real Slurm in tests/slurm."""
 
+import re
+
 import pytest
 
 POOLS = """
@@ -26,7 +28,7 @@ def directives(script):
 
 
 def test_the_script_follows_the_settings_and_passes_lint(gputally, save):
-    flags = ["--settings", save(SITE + POOLS), "--gpus=2", "--tasks=2", "--account=mine"]
+    flags = ["--settings", save(SITE + POOLS), "--gpus=2", "--ntasks-per-node=2", "--account=mine"]
     script = gputally.run("profile", "script", *flags, "--delay=90", "python", "a.py", "-x").stdout
     assert directives(script) == [
         *["--job-name=profile", "--partition=gpu", "--account=mine", "--time=00:30:00"],
@@ -57,9 +59,10 @@ def test_further_options_stand_as_sbatch_reads_them(gputally, save):
         ("--sbatch-option=exclusive", "no option of sbatch"),
         ("--job-name=a\nrm b", "cannot stand in an #SBATCH line"),
         ("--gpus=8", "no node with 8 such GPUs"),
+        ("--nodes=2 --gpus=3", "cannot be spread evenly"),
         ("--time=soon", "Slurm's form"),
     ],
 )
 def test_what_slurm_could_not_take_is_refused(gputally, save, flag, reason):
-    flags = ["--settings", save(POOLS), flag]
+    flags = ["--settings", save(POOLS), *re.split(" (?=--)", flag)]
     assert reason in gputally.error("profile", "script", *flags, "--", "true", status=2)

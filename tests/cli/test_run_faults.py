@@ -20,7 +20,7 @@ JOB = ["sh", "-c", "echo out; exit 3"]
         (["--settings", "absent.toml"], {}, "settings-ignored"),
         ([], {"GPUTALLY_TIMEZONE": "Nowhere/Land"}, "settings-ignored"),
         (["--carbon", "absent.csv"], {}, "rate-missing"),
-        (["--gpus", "7"], {}, "devices-unmeasured"),
+        (["--devices", "7"], {}, "devices-unmeasured"),
         ([], {"GPUTALLY_SIMULATE": "many"}, "devices-unmeasured"),
         (["--record", "/dev/null/recordings"], {}, "recording-incomplete"),
         (["--html", "/dev/full"], {}, "output-unwritten"),

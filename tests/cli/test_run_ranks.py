@@ -104,7 +104,7 @@ def test_ranks_on_the_two_dies_of_one_gpu_add_up(start, gputally, tmp_path, told
         dies[1 - rank].is_allowed = told_by != "cgroup"
         env = amd_smi.machine(tmp_path / f"root{rank}", *dies) | rank_env(rank, 2)
         env |= {told_by: str(rank)} if told_by.isupper() else {}
-        flags = ["--gpus", rank] if told_by == "flag" else []
+        flags = ["--devices", rank] if told_by == "flag" else []
         runs.append(start("--record", "rec", *flags, *WAITS, env=env).ready())
     end_all(runs)
     [gpu] = runs[0].summary["gpus"]

@@ -64,8 +64,8 @@ def test_the_flags_move_the_choice(recommend, save):
 
 def test_does_not_guess_how_many_gpus_a_cost_is_of(gputally, recommend, save):
     path = save(zeus_profile(gpus=4))
-    assert "--gpu-count" in gputally.error("tune", "power", path, status=2)
-    assert recommend(path, "--gpu-count", 4)["chosen_limit_w"] == 250
+    assert "--gpus" in gputally.error("tune", "power", path, status=2)
+    assert recommend(path, "--gpus", 4)["chosen_limit_w"] == 250
 
 
 def test_replays_a_file_of_rates(gputally, recommend, save, tmp_path):

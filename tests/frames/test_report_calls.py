@@ -37,6 +37,7 @@ def run_script(code):
     ("options", "flags"),
     [
         ({"compare": False, "user": None}, ""),
+        ({"price_per_kwh": 0.2, "carbon": 300}, "--price-per-kwh 0.2 --carbon 300"),
         ({"gpus": 5000, "price": 2.5, "compare": True}, "--gpus 5000 --price 2.5 --compare"),
         (
             {"since": date(2025, 3, 31), "timezone": ZoneInfo("Europe/Oslo")},

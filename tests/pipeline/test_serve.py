@@ -248,7 +248,7 @@ def test_with_a_key_every_route_needs_a_token(serve, tmp_path):
 def test_it_does_not_start_on_bad_files(gputally, tmp_path):
     holed = tmp_path / "holed.csv"
     holed.write_text(PROFILE.replace(",2,250", ",,250"))
-    start = ["serve", "--listen", 0, "--state"]
+    start = ["serve", "--listen", 0, "--state-file"]
 
     assert "hole" in gputally.error(*start, tmp_path / "state", "--profile", holed, *FLAGS)
     assert "holed.csv" in gputally.error(*start, holed)

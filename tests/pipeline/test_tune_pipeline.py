@@ -200,7 +200,7 @@ def test_the_saved_plan_and_the_result_can_both_be_priced(tune, tmp_path):
     (tmp_path / "result.json").write_text(json.dumps(result))
 
     for name in ["plan.json", "result.json"]:
-        priced = tune("--price", tmp_path / name)
+        priced = tune("--plan", tmp_path / name)
         assert (priced["plan"], priced["energy_j"]) == (PLAN, PLAN_J)
 
 
@@ -217,7 +217,7 @@ def test_the_saved_plan_and_the_result_can_both_be_priced(tune, tmp_path):
 def test_a_plan_of_perseus_is_priced(tune, tmp_path, text):
     (tmp_path / "freqs.py").write_text(text)
 
-    assert tune("--price", tmp_path / "freqs.py", "--blocking-power", 50)["energy_j"] == PLAN_J
+    assert tune("--plan", tmp_path / "freqs.py", "--blocking-power", 50)["energy_j"] == PLAN_J
 
 
 @pytest.mark.parametrize(
@@ -241,5 +241,5 @@ def test_a_plan_of_perseus_is_priced(tune, tmp_path, text):
 def test_a_bad_plan_is_refused_and_never_run(gputally, tune, tmp_path, text, message):
     (tmp_path / "plan").write_text(text)
 
-    assert message in tune("--price", tmp_path / "plan", "--blocking-power", 50, status=1)
+    assert message in tune("--plan", tmp_path / "plan", "--blocking-power", 50, status=1)
     assert not (gputally.home / "ran").exists()

@@ -245,10 +245,10 @@ def tune(site):
     plan = "tune pipeline --microbatches 2 --blocking-power 50 --straggler 2.5 --chunks 1"
     yield from keys("tune pipeline", site.json(plan, FIXTURES / "pipeline-profile-v1.csv"))
 
-    state = "--state batch.db"
+    state = "--state-file batch.db"
     job = "--sizes 32,64 --default 64 --max-power 200"
     yield from keys("tune batch ask", site.json(f"tune batch ask {state} {job}"))
-    totals = "--trial 1 --epoch 1 --time 2 --energy 200 --reached"
+    totals = "--trial 1 --epoch 1 --elapsed 2 --energy 200 --reached"
     yield from keys("tune batch report", site.json(f"tune batch report {state} {totals}"))
     yield from keys("tune batch history", site.json(f"tune batch history {state}"))
     names = "dataset,network,optimizer,batch_size"

@@ -150,7 +150,7 @@ def test_the_servers_state_has_its_jobs_of_both_kinds(site, stored):
     # The pipeline's job would otherwise have been forgotten as idle.
     execute(site, stored.read_text() + "UPDATE pipeline_jobs SET active_unix_s = strftime('%s');")
     job = "2026-12-31-05-20-42+dp1+pp2+tp1+gputallydafc1b14"
-    with site.serving("serve --state state.db") as server:
+    with site.serving("serve --state-file state.db") as server:
         status = send(server, "GET", f"/status/{job}")
         assert (status["state"], status["revision"], status["straggler"]) == ("ready", 3, 2.5)
         for rank, expected in enumerate(SLOWEST_MHZ):
@@ -162,7 +162,7 @@ def test_the_servers_state_has_its_jobs_of_both_kinds(site, stored):
         # A client registers at each start, and would be refused if the stored job seemed to differ.
         send(server, "POST", "/jobs", BATCH_JOB)
         assert send(server, "GET", "/jobs/batch_size?job_id=job-1")["trial_number"] == 2
-    first = site.json("tune batch history --state state.db")["trials"][0]
+    first = site.json("tune batch history --state-file state.db")["trials"][0]
     assert (first["batch_size"], first["outcome"], first["cost_j"]) == (64, "reached", 300)
 
 
@@ -171,7 +171,7 @@ def test_a_later_state_of_the_server_is_left_alone(site, part):
     later = f"UPDATE schemas SET version = version + 1 WHERE name = '{part}';"
     execute(site, versions("server-state")[-1].read_text() + later)
     before = (site.folder / "state.db").read_bytes()
-    done = site.finish("serve --state state.db --listen 127.0.0.1:0")
+    done = site.finish("serve --state-file state.db --listen 127.0.0.1:0")
     assert (done.returncode, "newer gputally" in done.stderr) == (1, True)
     assert (site.folder / "state.db").read_bytes() == before
 

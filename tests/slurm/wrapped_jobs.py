@@ -98,7 +98,7 @@ with open(f"saw{os.environ['SLURM_PROCID']}.json", "w") as file:
 
 def test_profile_script_captures_each_rank_and_text_stays_text(slurm, gputally, nsys, tmp_path):
     name, words = "a \"b\" 'c' #d \\ $e", ["$(touch x)", "a'b\nc", ""]
-    flags = ["--job-name", name, "--tasks=2", "--gpus=2", "--gpu-model=a100", "--time=5"]
+    flags = ["--job-name", name, "--ntasks-per-node=2", "--gpus=2", "--gpu-model=a100", "--time=5"]
     command = [*python(NOTES_ITS_WORDS), *words]
     flags += ["--duration=600", "--output", tmp_path / "job.sbatch"]
     gputally.run("profile", "script", *flags, "--", *command)

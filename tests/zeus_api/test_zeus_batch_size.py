@@ -28,7 +28,7 @@ class BatchServer:
         self.start()
 
     def start(self):
-        line = [self.gputally.binary, "serve", "--listen", "0", "--state", self.state]
+        line = [self.gputally.binary, "serve", "--listen", "0", "--state-file", self.state]
         self.process = subprocess.Popen(line, env=self.gputally.env, stderr=subprocess.PIPE)
         self.address = re.search(r"127\.0\.0\.1:\d+", self.process.stderr.readline().decode())[0]
 
@@ -51,7 +51,7 @@ class BatchServer:
         return (answer["stop_train"], answer["converged"]) if status == 200 else status
 
     def trials(self):
-        done = self.gputally.run("tune", "batch", "history", "--state", self.state, "--json")
+        done = self.gputally.run("tune", "batch", "history", "--state-file", self.state, "--json")
         return [(each["outcome"], each["epochs"]) for each in json.loads(done.stdout)["trials"]]
 
 

@@ -53,6 +53,8 @@ class ReportOptions(JobOptions, total=False):
 
     gpus: float | None
     price: float | None
+    price_per_kwh: float | None
+    carbon: float | None
     compare: bool
     against: Mapping[str, object] | None
     anonymise: bool

@@ -58,7 +58,8 @@ void add_problems(const Observation& seen, std::vector<Warning>& all) {
     warn("device-lost", " dropped out.", kSeeDmesg);
   } else if (!tells_energy(seen)) {
     warn("energy-unreadable", " tells neither energy nor power, so its energy will be unknown.",
-         "Virtual GPUs and some small cards have no such sensor. Leave it out with --gpus, so that "
+         "Virtual GPUs and some small cards have no such sensor. Leave it out with --devices, so "
+         "that "
          "the others have a total.");
   }
   warn_of("no permission", "sensor-forbidden", "denies this user",

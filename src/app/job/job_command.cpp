@@ -103,10 +103,7 @@ Sources sources_of(const JobRequest& request, const Settings& settings) {
 
 Site site_for(const JobRequest& request, Site site, const JobTable& table) {
   if (site.pools.empty()) site.pools = table.pools;
-  if (request.inputs.price_per_gpu_hour) {
-    site.price_per_gpu_hour = request.inputs.price_per_gpu_hour;
-    site.price_per_gpu_hour_by_model.clear();
-  }
+  request.inputs.prices.apply_to(site);
   return site;
 }
 

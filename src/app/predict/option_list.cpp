@@ -11,7 +11,7 @@ std::span<const OptionHelp> predict_options() {
        "Such as h100, l40s or a100-80gb:3g.40gb; by default the settings', or a100-40gb"},
       {"gpus", "N", "Hardware", "How many, on all nodes together"},
       {"nodes", "N", "Hardware", "By default the fewest, with up to 8 GPUs in each"},
-      {"network-gb-per-s", "RATE", "Hardware", "Gigabytes a second out of a node; by default 100"},
+      {"network-gb-per-s", "X", "Hardware", "Gigabytes a second out of a node; by default 100"},
       {"tensor-parallel", "N", "Hardware", "The GPUs that divide each layer"},
       {"pipeline-parallel", "N", "Hardware", "The stages that divide the layers"},
       {"settings", "FILE", "Hardware", "A gputally.toml to use in place of your own"},

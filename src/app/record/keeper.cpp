@@ -53,7 +53,7 @@ class Keeper {
     }
     if (!folder.finish() || !end || end->status.launch_error != 0) return;
     outcome.exit_code = end->status.exit_code;
-    publish(report_on(folder, outcome, {.html_path = request_.html_path}), end->terminal);
+    publish(report_on(folder, outcome, request_.output), end->terminal);
   }
 
  private:
@@ -122,11 +122,12 @@ class Keeper {
 
   void publish(const Document& document, Terminal terminal) const {
     send(Mark::kText, render_warnings(document, terminal));
-    if (!request_.is_quiet) send(Mark::kText, render_text(document, terminal));
+    const OutputRequest& output = request_.output;
+    if (!request_.is_quiet && !output.json) send(Mark::kText, render_text(document, terminal));
     if (!request_.summary_path.empty())
       attempt([&] { write_file(request_.summary_path, render_json(document)); });
-    if (!request_.html_path.empty())
-      attempt([&] { write_file(request_.html_path, render_html(document)); });
+    attempt([&] { write_outputs(document, output); });
+    if (output.json) attempt([&] { write_file("-", render_json(document)); });
   }
 
   const RecordRequest& request_;

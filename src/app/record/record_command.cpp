@@ -78,7 +78,8 @@ void replace_environment(std::vector<std::string>& variables) {
 
 [[noreturn]] void run_job(const RecordRequest& request) {
   std::vector<int> kept;
-  for (const std::string* path : {&request.summary_path, &request.html_path}) {
+  if (request.output.json) kept.push_back(STDOUT_FILENO);
+  for (const std::string* path : {&request.summary_path, &request.output.html_path}) {
     if (const auto number = launch::descriptor_named(*path)) kept.push_back(*number);
   }
   launch::SideProcess keeper([&](const launch::Link& waiter) { keep_profiler(request, waiter); },
@@ -104,6 +105,7 @@ void replace_environment(std::vector<std::string>& variables) {
 }  // namespace record
 
 void run_and_record(const RecordRequest& request) {
+  check_outputs(request.output, {});
   record::refuse_what_cannot_work(request);
   record::run_job(request);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "app/common/output.hpp"
 #include "base/maybe.hpp"
 #include "launch/profilers/profiler.hpp"
 
@@ -27,8 +28,8 @@ struct RecordRequest {
   std::vector<std::string> flags;
   CaptureRequest capture;
   std::string folder;
+  OutputRequest output;
   std::string summary_path;
-  std::string html_path;
   bool is_quiet = false;
 };
 

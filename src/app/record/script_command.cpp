@@ -67,9 +67,8 @@ void share_out_nodes(const Site& site, int gpus, ScriptSettings& settings) {
   const bool are_all_known =
       std::ranges::none_of(site.pools, [](const GpuPool& pool) { return pool.nodes.empty(); });
   if (are_all_known && most_gpus < static_cast<double>(gpus)) {
-    throw UsageError(
-        fmt::format("the settings know no node with {} such GPUs", gpus),
-        fmt::format("--gpus is for each node: give up to {:.0f}, and more --nodes.", *most_gpus));
+    throw UsageError(fmt::format("the settings know no node with {} such GPUs", gpus),
+                     fmt::format("Give more --nodes, with up to {:.0f} GPUs on each.", *most_gpus));
   }
   settings.cpus_per_gpu = settings.cpus_per_gpu.or_else(cpus);
   settings.memory_gib_per_gpu = settings.memory_gib_per_gpu.or_else(memory_gib);

@@ -32,10 +32,7 @@ Site site_of(const ClusterRequest& request, Site site) {
     for (GpuPool& pool : site.pools) pool.gpus = 0;
     site.pools.push_back({.gpus = *request.gpus});
   }
-  if (request.price_per_gpu_hour) {
-    site.price_per_gpu_hour = request.price_per_gpu_hour;
-    site.price_per_gpu_hour_by_model.clear();
-  }
+  request.prices.apply_to(site);
   return site;
 }
 
@@ -111,6 +108,13 @@ std::optional<Telemetry> telemetry_of(const ClusterRequest& request, const Setti
 }
 
 }  // namespace
+
+void PriceFlags::apply_to(Site& site) const {
+  if (per_gpu_hour) site.price_per_gpu_hour_by_model.clear();
+  site.price_per_gpu_hour = per_gpu_hour.or_else(site.price_per_gpu_hour);
+  site.price_per_kwh = per_kwh.or_else(site.price_per_kwh);
+  site.carbon_g_per_kwh = carbon_g_per_kwh.or_else(site.carbon_g_per_kwh);
+}
 
 LoadedCluster::LoadedCluster(ClusterParts parts)
     : parts_(std::move(parts)),

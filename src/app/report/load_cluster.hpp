@@ -15,6 +15,15 @@ namespace gputally {
 
 class Crew;
 
+/// Each takes the place of the settings'.
+struct PriceFlags {
+  Maybe<> per_gpu_hour;
+  Maybe<> per_kwh;
+  Maybe<> carbon_g_per_kwh;
+
+  void apply_to(Site& site) const;
+};
+
 /// Where a cluster's jobs and telemetry come from, and which of them count.
 struct ClusterRequest {
   std::vector<std::string> paths;
@@ -33,7 +42,7 @@ struct ClusterRequest {
   std::string until;
   std::string as_of;
   Maybe<> gpus;
-  Maybe<> price_per_gpu_hour;
+  PriceFlags prices;
   bool anonymise = false;
   unsigned threads = 1;
   /// Other processes that share the reading of samples; may be null.

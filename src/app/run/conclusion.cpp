@@ -53,6 +53,18 @@ void write_output(const std::string& path, std::string_view bytes) {
   }
 }
 
+void write_page(const std::string& path, const Document& document) {
+  write_output(path, render_html(document));
+}
+
+void write_json(const std::string& path, const Document& document) {
+  write_output(path, render_json(document));
+}
+
+void write_tables(const std::string& folder, const Document& document) {
+  write_outputs(document, {.tables_folder = folder});
+}
+
 /// Turns a use into the outputs. It is copied to a thread that may outlive its caller.
 class Teller {
  public:
@@ -78,13 +90,16 @@ class Teller {
   }
 
   void write_files(Document& document) const {
-    write(run_.request.html_path, render_html, document);
-    write(run_.request.summary_path, render_json, document);
+    const OutputRequest& output = run_.request.output;
+    write(output.html_path, write_page, document);
+    write(output.tables_folder, write_tables, document);
+    write(run_.request.summary_path, write_json, document);
+    write(output.json ? "-" : "", write_json, document);
   }
 
   [[nodiscard]] std::string text_of(const Document& document) const {
     std::string warnings = render_warnings(document, terminal_);
-    if (run_.request.is_quiet) return warnings;
+    if (run_.request.is_quiet || run_.request.output.json) return warnings;
     return fmt::format("\n{}{}", render_text(document, terminal_), warnings);
   }
 
@@ -114,11 +129,11 @@ class Teller {
     }
   }
 
-  static void write(const std::string& path, std::string (*render)(const Document&),
+  static void write(const std::string& path, void (*write_to)(const std::string&, const Document&),
                     Document& document) {
     if (path.empty()) return;
     try {
-      within(kFileS, path, [path, bytes = render(document)] { write_output(path, bytes); });
+      within(kFileS, path, [path, write_to, document] { write_to(path, document); });
     } catch (const std::exception& error) {
       document.notices.push_back(failure("output-unwritten", "An output is missing", error));
     }
@@ -131,7 +146,7 @@ class Teller {
 
 /// Where the user has asked for output is the best guess at a folder that all the nodes share.
 fs::path shared_folder(const RunRequest& request) {
-  for (const std::string& path : {request.summary_path, request.html_path}) {
+  for (const std::string& path : {request.summary_path, request.output.html_path}) {
     if (!path.empty() && !path.starts_with("/dev/") && !launch::descriptor_named(path))
       return fs::path(path).parent_path();
   }

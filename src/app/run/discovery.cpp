@@ -69,8 +69,8 @@ device::Found lost_in_crash() {
 }
 
 std::vector<std::string> outputs_of(const RunRequest& request) {
-  return {to_clean_utf8(request.summary_path), to_clean_utf8(request.html_path),
-          to_clean_utf8(request.record_folder)};
+  return {to_clean_utf8(request.summary_path), to_clean_utf8(request.output.html_path),
+          to_clean_utf8(request.output.tables_folder), to_clean_utf8(request.record_folder)};
 }
 
 Arrival arrival_of(const Run& run, const device::Found& found) {

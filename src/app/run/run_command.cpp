@@ -21,8 +21,9 @@ constexpr double kLongestDelayS = 0.5;
 
 std::vector<int> descriptors_of_outputs(const RunRequest& request) {
   std::vector<int> numbers;
+  if (request.output.json) numbers.push_back(STDOUT_FILENO);
   for (const std::string_view path :
-       {std::string_view(request.summary_path), std::string_view(request.html_path)}) {
+       {std::string_view(request.summary_path), std::string_view(request.output.html_path)}) {
     if (const auto number = launch::descriptor_named(path)) numbers.push_back(*number);
   }
   return numbers;
@@ -71,6 +72,7 @@ std::optional<std::string> summary_from(launch::SideProcess& measuring, const Jo
 }  // namespace run
 
 void run_and_measure(const RunRequest& request) {
+  check_outputs(request.output, {});
   const std::string node = launch::node_name();
   run::run_job({.request = request,
                 .job = launch::slurm_job(),

@@ -5,6 +5,7 @@
 
 #include <gputally/work_counter.hpp>
 
+#include "app/common/output.hpp"
 #include "app/measuring/measuring_request.hpp"
 #include "base/maybe.hpp"
 
@@ -15,8 +16,8 @@ struct RunRequest {
   /// gputally's own, as they were typed.
   std::vector<std::string> flags;
   MeasuringRequest measuring;
+  OutputRequest output;
   std::string summary_path;
-  std::string html_path;
   std::string record_folder;
   bool is_quiet = false;
 

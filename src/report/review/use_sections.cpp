@@ -213,9 +213,9 @@ Section price_section(const Review& review, const Site& site) {
                    totals.gpu_time_cost ? why_unobserved(review) : no_price),
           headline("cost.electricity", "Electricity" + at_least, Unit::kMoney,
                    kwh * site.price_per_kwh, scope,
-                   kwh ? "The settings give no price_per_kwh." : no_power),
+                   kwh ? "It takes --price-per-kwh or price_per_kwh." : no_power),
           headline("carbon.co2e_g", "CO2e" + at_least, Unit::kGrams, kwh * site.carbon_g_per_kwh,
-                   scope, kwh ? "The settings give no carbon intensity." : no_power)}};
+                   scope, kwh ? "It takes --carbon or carbon_g_per_kwh." : no_power)}};
 }
 
 }  // namespace gputally::review

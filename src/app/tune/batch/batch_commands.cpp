@@ -30,7 +30,7 @@ batch::StoredJob stored_job(batch::StateFile& file, const BatchJobPlace& place) 
     for (std::string& each : names) each = excerpt(each);
     throw Error(fmt::format("{} has no job '{}'", place.state_path, excerpt(name)),
                 names.empty() ? "Begin one with `gputally tune batch ask --sizes`."
-                              : fmt::format("Give --job one of {}.",
+                              : fmt::format("Give --job-name one of {}.",
                                             fmt::join(names | std::views::take(20), ", ")));
   });
   return *found;

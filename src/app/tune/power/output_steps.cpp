@@ -12,7 +12,7 @@ constexpr double kLongestReadingS = 0.1;
 
 std::optional<LinePattern> skip_pattern_of(const TunePowerRequest& request) {
   if (request.skip_pattern.empty()) return std::nullopt;
-  return LinePattern("--skip", request.skip_pattern);
+  return LinePattern("--skip-pattern", request.skip_pattern);
 }
 
 class OutputSteps final : public StepSource {

@@ -134,9 +134,10 @@ std::vector<Warning> ProgressReader::warnings() const {
          "The job holds its output back. Give --terminal, or have it flush each line.");
   }
   if (returns_ > 0) {
-    warn("several-counters",
-         "--progress matches more than one counter, so other work may have counted as steps.",
-         R"(Narrow it, as '(\d+)/5000' does with the total, or leave lines out with --skip.)");
+    warn(
+        "several-counters",
+        "--progress matches more than one counter, so other work may have counted as steps.",
+        R"(Narrow it, as '(\d+)/5000' does with the total, or leave lines out with --skip-pattern.)");
   }
   if (gaps_ > 0) {
     warn("output-missed", "The output came too fast to search, so some steps were left out.",

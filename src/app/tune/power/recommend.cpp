@@ -26,14 +26,14 @@ int gpus_of(const PowerProfile& profile, const TunePowerRequest& request, PowerS
   if (fewest > 1 && request.objective.goal == PowerGoal::kCost) {
     throw UsageError(fmt::format("{} is of {:g} GPUs or more, and does not say how many",
                                  request.profile_path, std::ceil(fewest)),
-                     "The cost depends on it. Give --gpu-count.");
+                     "The cost depends on it. Give --gpus.");
   }
   const int gpus = static_cast<int>(std::min(std::ceil(fewest), 1e6));
   study.notices.push_back(
       notice_of({.id = "gpus-assumed",
                  .text = fmt::format(
                      "The file does not say how many GPUs it is of, so the cost takes {}.", gpus),
-                 .remedy = "If there were more, give --gpu-count."}));
+                 .remedy = "If there were more, give --gpus."}));
   return gpus;
 }
 

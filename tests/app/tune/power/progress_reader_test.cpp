@@ -65,7 +65,7 @@ TEST(ProgressReader, TakesNoLeapBetweenTwoBarsForWork) {
 }
 
 TEST(ProgressReader, KeepsTheStreamsApartAndObeysSkip) {
-  ProgressReader reader(LinePattern("--progress", "^step"), LinePattern("--skip", "eval"));
+  ProgressReader reader(LinePattern("--progress", "^step"), LinePattern("--skip-pattern", "eval"));
   reader.read(1, "st");
   reader.read(2, "warning\n");
   EXPECT_THAT(units_in(reader, {"ep\n", "step of eval\n", "step\n"}), ElementsAre(1, -1, 1));
