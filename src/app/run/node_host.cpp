@@ -1,7 +1,6 @@
 #include "app/run/node_host.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "app/run/conclusion.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "client/url.hpp"
 #include "launch/launcher_line.hpp"
 
 namespace gputally::run {
@@ -23,13 +23,9 @@ constexpr double kHelperS = 15;
 /// Most users may not read these, so on every run a warning would be noise.
 bool is_about_cpus(const Warning& warning) { return warning.id.starts_with("rapl-"); }
 
-bool is_on_this_machine(std::string_view url) {
-  constexpr std::array kLoopbacks{"localhost", "127.", "[::1]", "0.0.0.0"};
-  if (const auto scheme = url.find("://"); scheme != std::string_view::npos)
-    url.remove_prefix(scheme + 3);
-  url = take_until(url, '/');
-  url.remove_prefix(url.rfind('@') + 1);
-  return std::ranges::any_of(kLoopbacks, [&](const char* host) { return url.starts_with(host); });
+bool is_on_this_machine(const std::string& address) {
+  const auto url = parse_url(contains(address, "://") ? address : "http://" + address);
+  return url && is_loopback_host(host_of(url->origin));
 }
 
 }  // namespace
