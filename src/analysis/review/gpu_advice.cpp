@@ -89,7 +89,7 @@ std::optional<LightLoad> load_of_all(const Grounds& grounds) {
 bool is_too_small(const Offer& offer, const Run& asked, double gpus) {
   const double nodes = asked.nodes();
   return offer.nodes < nodes || offer.gpus < gpus / nodes ||
-         offer.cpus < as_double(asked.job->cpus) / nodes || offer.memory_mib < asked.memory_mib();
+         offer.cpus < asked.job->cpus.widened() / nodes || offer.memory_mib < asked.memory_mib();
 }
 
 void try_smaller_model(Advice& advice, Grounds& grounds, std::string& model) {

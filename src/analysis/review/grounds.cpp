@@ -88,7 +88,7 @@ Grounds::Grounds(const JobTable& job_table, std::span<const Run* const> own,
 }
 
 bool Grounds::try_slowing(double more) {
-  const Maybe<> limit_s = as_double(asked.job->limit_s).or_else(room.longest_s);
+  const Maybe<> limit_s = asked.job->limit_s.widened().or_else(room.longest_s);
   if (longest_s * (slowdown + more) >= limit_s * kNearLimit) return false;
   slowdown += more;
   return true;

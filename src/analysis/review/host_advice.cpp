@@ -7,19 +7,19 @@
 #include "analysis/review/subject.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace gputally::review {
 namespace {
 
-constexpr double kGibInMib = 1024;
-constexpr double kLeastMemoryMib = 2 * kGibInMib;
+constexpr double kLeastMemoryMib = 2 * kMibInGib;
 /// A data loader needs one besides the process that drives the GPU.
 constexpr double kLeastCpusPerGpu = 2;
 /// A GPU that is busier than this would gain little from more CPUs.
 constexpr double kFedUtilPct = 70;
 constexpr int kKilled = 128 + 9;
 
-double up_to_gib(double mib) { return std::ceil(mib / kGibInMib) * kGibInMib; }
+double up_to_gib(double mib) { return std::ceil(mib / kMibInGib) * kMibInGib; }
 
 Maybe<> memory_that_ran_out_mib(const Run& run) {
   return run.ran_out_of_memory() ? run.memory_mib().or_else(run.host.node_memory_mib) : Maybe<>{};
@@ -216,7 +216,7 @@ Advice advise_memory(const Grounds& grounds, const Advice& gpus, const Advice& c
 }
 
 Advice advise_cpus(Grounds& grounds, const Advice& gpus) {
-  const Maybe<> asked = as_double(grounds.asked.job->cpus);
+  const Maybe<> asked = grounds.asked.job->cpus.widened();
   Advice advice{.resource = "cpus", .unit = "cpus", .asked = asked, .advised = asked};
   if (!(asked > 0.0)) return advice;
   // The number of tasks is not on record, and a line for each GPU holds for any.

@@ -56,8 +56,7 @@ void add_up_hosts(Totals& totals, std::span<const Run> runs) {
     if (!run.job->started) continue;
     ++totals.started;
     totals.node_energy_j = totals.node_energy_j + run.host.node_energy_j;
-    if (const Maybe<> held_s = as_double(run.job->cpus) * run.job->run_s;
-        held_s && run.host.cpu_s) {
+    if (const Maybe<> held_s = run.job->cpus.widened() * run.job->run_s; held_s && run.host.cpu_s) {
       held_cpu_s += *held_s;
       totals.cpu_s = totals.cpu_s.value_or(0) + *run.host.cpu_s;
     }
@@ -93,7 +92,7 @@ Totals totals_of(std::span<const Run> runs, const RunsByComponent& components,
   Totals totals{.gpus = 0.0, .cpus = 0.0, .gpu_s = 0.0};
   for (const auto& [name, own] : components) {
     totals.gpus = totals.gpus + own.back()->job->gpus;
-    totals.cpus = totals.cpus + as_double(own.back()->job->cpus);
+    totals.cpus = totals.cpus + own.back()->job->cpus.widened();
   }
   for (const Run& run : runs) {
     totals.gpu_s = totals.gpu_s + run.gpu_s();

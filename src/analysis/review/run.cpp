@@ -40,19 +40,19 @@ GpuSeen seen_in_samples(const GpuUse& gpu) {
 }
 
 GpuSeen seen_in_figures(const ClusterContext& context, const Job& job, const ReportedUse& use) {
-  const double seconds = least(as_double(use.seconds), job.run_s).value_or(0);
+  const double seconds = least(use.seconds.widened(), job.run_s).value_or(0);
   const bool has_worked = use.util_mean_pct > 0.0F ||
-                          as_double(use.util_max_pct) >= context.site.thresholds.active_util_pct;
+                          use.util_max_pct.widened() >= context.site.thresholds.active_util_pct;
   return {.node = std::string(context.table().symbols[use.node]),
           .index = use.gpu_index < 0 ? "" : std::to_string(use.gpu_index),
           .count = use.source == ReportedUse::Source::kSlurmUsage ? *job.gpus : 1,
           .observed_s = use.util_mean_pct ? seconds : 0,
           .metered_s = use.power_mean_w ? seconds : 0,
-          .util_pct = as_double(use.util_mean_pct),
-          .peak_memory_mib = as_double(use.memory_used_max_mib),
-          .memory_mib = as_double(use.memory_total_mib),
-          .mean_power_w = as_double(use.power_mean_w),
-          .energy_j = as_double(use.power_mean_w) * seconds,
+          .util_pct = use.util_mean_pct.widened(),
+          .peak_memory_mib = use.memory_used_max_mib.widened(),
+          .memory_mib = use.memory_total_mib.widened(),
+          .mean_power_w = use.power_mean_w.widened(),
+          .energy_j = use.power_mean_w.widened() * seconds,
           .has_worked = has_worked,
           .is_unused = use.util_mean_pct && !has_worked && seconds >= job.run_s * kWatchedShare};
 }

@@ -18,8 +18,6 @@ namespace gputally::review {
 /// With this much of a run seen, the rest is taken to be like it.
 inline constexpr double kWatchedShare = 0.9;
 
-inline Maybe<> as_double(Maybe<float> value) { return value ? Maybe<>(*value) : Maybe<>{}; }
-
 /// To two decimals, so that a job that slept reads 0.
 inline std::string cpus_in_words(Maybe<> cpus) {
   return readable_number(cpus ? std::round(*cpus * 100) / 100 : cpus);
@@ -87,7 +85,7 @@ struct Run {
   [[nodiscard]] double nodes() const { return std::max(1.0F, job->node_count.value_or(1)); }
   /// As asked for, on each node.
   [[nodiscard]] Maybe<> memory_mib() const {
-    return job->memory_mib > 0.0F ? as_double(job->memory_mib) / nodes() : Maybe<>{};
+    return job->memory_mib > 0.0F ? job->memory_mib.widened() / nodes() : Maybe<>{};
   }
   [[nodiscard]] Maybe<> busy_cpus() const { return host.cpu_s / job->run_s; }
   [[nodiscard]] bool ran_out_of_memory() const {

@@ -11,7 +11,7 @@ namespace {
 /// Slurm lets a job overstay a little, which says nothing about its need.
 Maybe<> limit_that_it_hit_s(const Run& run) {
   if (run.job->state != State::kTimeout || run.job->launch == Launch::kInteractive) return {};
-  return as_double(run.job->limit_s).or_else(run.job->run_s);
+  return run.job->limit_s.widened().or_else(run.job->run_s);
 }
 
 /// Whether its GPUs did next to nothing in the last half of the run, or stalled for as long.
@@ -95,7 +95,7 @@ void judge_length(Advice& advice, const Grounds& grounds) {
 }  // namespace
 
 Advice advise_time(const Grounds& grounds) {
-  const Maybe<> limit_s = as_double(grounds.asked.job->limit_s);
+  const Maybe<> limit_s = grounds.asked.job->limit_s.widened();
   Advice advice{.resource = "time", .unit = "s", .asked = limit_s > 0.0 ? limit_s : Maybe<>{}};
   advice.advised = advice.asked;
   const Run* timed_out = Grounds::first(

@@ -1,7 +1,6 @@
 #include "app/common/output.hpp"
 
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -10,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/output_file.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "report/render.hpp"
 
@@ -25,12 +25,8 @@ Terminal terminal_at(int descriptor) {
   if (isatty(descriptor) == 0) return terminal;
   winsize size{};
   if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) terminal.columns = size.ws_col;
-  // NOLINTBEGIN(concurrency-mt-unsafe): nothing changes the environment
-  const char* no_colour = std::getenv("NO_COLOR");
-  const char* kind = std::getenv("TERM");
-  // NOLINTEND(concurrency-mt-unsafe)
-  terminal.colour = (no_colour == nullptr || *no_colour == '\0') &&
-                    (kind == nullptr || std::string_view(kind) != "dumb");
+  terminal.colour = environment_variable("NO_COLOR").value_or("").empty() &&
+                    environment_variable("TERM") != "dumb";
   return terminal;
 }
 

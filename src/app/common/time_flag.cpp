@@ -1,11 +1,12 @@
 #include "app/common/time_flag.hpp"
 
-#include <chrono>
+#include <cmath>
 #include <string>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "formats/cells/duration.hpp"
 #include "formats/cells/time_reader.hpp"
@@ -19,9 +20,7 @@ Maybe<> span_s(std::string_view text) {
 }
 
 Maybe<> from_now(std::string_view text, const TimeZone& zone) {
-  namespace chrono = std::chrono;
-  const auto now_s = static_cast<double>(
-      chrono::floor<chrono::seconds>(chrono::system_clock::now()).time_since_epoch().count());
+  const double now_s = std::floor(unix_now_s());
   if (text == "today" || text == "midnight")
     return zone.to_unix(wall_s_of(date_of(zone.to_wall_s(now_s)))).earlier_s;
   if (text == "now") return now_s;

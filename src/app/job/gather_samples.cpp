@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <set>
 
 #include <unistd.h>
 
@@ -27,6 +28,38 @@ bool is_named_after(const std::string& stem, const std::set<std::string>& ids) {
     if (ids.contains(std::string(part))) return true;
   }
   return ids.contains(stem);
+}
+
+/// The readable files in `Sources::recordings` that are named after any of the ids.
+std::vector<std::string> find_recordings(Sources& sources, const std::set<std::string>& ids) {
+  std::vector<std::string> paths;
+  std::int64_t closed = 0;
+  for (const std::string& folder : sources.recordings) {
+    std::error_code fault;
+    for (std::filesystem::directory_iterator entry(folder, fault);
+         !fault && entry != std::filesystem::directory_iterator(); entry.increment(fault)) {
+      const std::filesystem::path& path = entry->path();
+      const std::string name = path.filename().string();
+      if (!contains(name, ".csv") || !is_named_after(name.substr(0, name.rfind(".csv")), ids))
+        continue;
+      if (access(path.c_str(), R_OK) == 0) {
+        paths.push_back(path.string());
+      } else {
+        ++closed;
+      }
+    }
+    // The settings may name a folder that only some users have.
+    if (fault && !sources.request.recordings.empty())
+      throw UsageError(folder + ": " + fault.message(), "--recordings takes a folder.");
+  }
+  if (closed > 0) {
+    sources.notices.push_back(
+        {.id = "recordings-closed",
+         .text = "You may not read " + counted(closed, "recording") + " of this job or its like.",
+         .remedy = "They show here once the site has imported them into its store."});
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 SampleFiles recordings_of(Sources& sources, const std::set<std::string>& ids) {
@@ -147,37 +180,6 @@ class Observer {
 };
 
 }  // namespace
-
-std::vector<std::string> find_recordings(Sources& sources, const std::set<std::string>& ids) {
-  std::vector<std::string> paths;
-  std::int64_t closed = 0;
-  for (const std::string& folder : sources.recordings) {
-    std::error_code fault;
-    for (std::filesystem::directory_iterator entry(folder, fault);
-         !fault && entry != std::filesystem::directory_iterator(); entry.increment(fault)) {
-      const std::filesystem::path& path = entry->path();
-      const std::string name = path.filename().string();
-      if (!contains(name, ".csv") || !is_named_after(name.substr(0, name.rfind(".csv")), ids))
-        continue;
-      if (access(path.c_str(), R_OK) == 0) {
-        paths.push_back(path.string());
-      } else {
-        ++closed;
-      }
-    }
-    // The settings may name a folder that only some users have.
-    if (fault && !sources.request.recordings.empty())
-      throw UsageError(folder + ": " + fault.message(), "--recordings takes a folder.");
-  }
-  if (closed > 0) {
-    sources.notices.push_back(
-        {.id = "recordings-closed",
-         .text = "You may not read " + counted(closed, "recording") + " of this job or its like.",
-         .remedy = "They show here once the site has imported them into its store."});
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
 
 void observe_labelled(Sources& sources, Site& site, JobTable& table, const Telemetry& telemetry,
                       std::span<Run* const> runs) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -74,9 +73,6 @@ struct Spell {
 
 /// Those of the jobs with GPUs, in order, with a margin for the samples at their edges.
 std::vector<Spell> spells_of(const JobTable& table, std::span<const Job* const> jobs);
-
-/// The readable files in `Sources::recordings` that are named after any of the ids.
-std::vector<std::string> find_recordings(Sources& sources, const std::set<std::string>& ids);
 
 /// For a job that only the labels of samples name. Returns those samples.
 std::optional<Telemetry> make_jobs_from_labels(Sources& sources, const Site& site, JobTable& table);

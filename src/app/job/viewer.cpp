@@ -37,11 +37,9 @@ bool Viewer::may_see(const JobTable& table, const Job& job) {
          rights().may_see(table.symbols[job.user], table.symbols[job.account]);
 }
 
-bool Viewer::is_restricted() { return !rights().may_see("", ""); }
-
 bool Viewer::may_be_restricted() {
   try {
-    return is_restricted();
+    return !rights().may_see("", "");
   } catch (const Error&) {
     return true;
   }

@@ -17,9 +17,7 @@ class Viewer {
 
   /// Throws `Error` if Slurm is there but does not tell.
   bool may_see(const JobTable& table, const Job& job);
-  /// Whether there are jobs that the caller may not see.
-  bool is_restricted();
-  /// As `is_restricted`, but true if Slurm does not tell.
+  /// Whether there are jobs that the caller may not see. True if Slurm does not tell.
   bool may_be_restricted();
   /// Null if Slurm is not there or does not tell.
   const launch::slurm::Accounting* accounting();

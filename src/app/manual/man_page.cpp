@@ -116,14 +116,12 @@ std::string entries_by_group(const std::vector<Argument>& flags) {
 
 std::string man_page(const Command& command, int section) {
   const std::string name = command.joined_by('-');
-  std::string title = name;
-  for (char& c : title) c = is_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
   std::string_view summary = command.description;
   if (summary.ends_with('.')) summary.remove_suffix(1);
   std::string page = fmt::format(
       ".TH {} {} \"\" \"gputally {}\"\n.nh\n.ad l\n.SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}"
       ".SH DESCRIPTION\n{}{}",
-      roff(title), section, version(), roff(name), roff(summary), synopsis_of(command),
+      roff(upper(name)), section, version(), roff(name), roff(summary), synopsis_of(command),
       roff_sentence(summary), footer_paragraphs(command.footer));
 
   if (!command.subcommands.empty()) page += ".SH COMMANDS\n";

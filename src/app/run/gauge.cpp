@@ -37,8 +37,6 @@ Period in_unix_time(Period period) {
   return {.begin_s = period.begin_s + offset_s, .end_s = period.end_s + offset_s};
 }
 
-Maybe<> maybe(std::optional<double> number) { return number ? *number : Maybe<>{}; }
-
 void allow_for_late_start(job::DeviceUse& device, double missed_s) {
   const job::Behaviour& seen = device.behaviour;
   device.unobserved_s += missed_s;
@@ -155,11 +153,11 @@ job::JobUse Gauge::finish(Period job, const Thresholds& thresholds) {
     job::DeviceUse& device = use.devices[place];
     device.period = period;
     device.measured_s = measured.elapsed_s;
-    device.energy_j = maybe(energy.energy_j);
-    device.uncertainty_j = maybe(energy.uncertainty_j);
+    device.energy_j = Maybe<>::from(energy.energy_j);
+    device.uncertainty_j = Maybe<>::from(energy.uncertainty_j);
     device.observed_j = energy.observed_j;
     device.unobserved_s = energy.unobserved_s;
-    device.idle_power_w = maybe(energy.idle_power_w);
+    device.idle_power_w = Maybe<>::from(energy.idle_power_w);
     device.behaviour = tallies_[place].finish(period.begin_s, measured.elapsed_s);
     if (missed_s > 0) allow_for_late_start(device, missed_s);
   }

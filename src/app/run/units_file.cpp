@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
-#include <cmath>
 #include <system_error>
 
 #include <fcntl.h>
@@ -13,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/plain_number.hpp"
 #include "base/text.hpp"
 #include "launch/descriptor.hpp"
 
@@ -40,9 +39,7 @@ double read_units(const std::string& path, double since_unix_s) {
 
   const std::string_view text = trim({tail.data(), static_cast<std::size_t>(count)});
   const std::string_view line = trim(text.substr(text.rfind('\n') + 1));
-  double units = 0;
-  const auto [end, error] = std::from_chars(line.begin(), line.end(), units);
-  if (error == std::errc{} && end == line.end() && std::isfinite(units) && units >= 0) return units;
+  if (const Maybe<> units = parse_finite(line); units >= 0.0) return *units;
   throw Error(fmt::format("{} ends with '{}', which is no count", path, excerpt(line)), kRemedy);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/figures.hpp"
 #include "model/gpu_prices.hpp"
+#include "report/facts.hpp"
 #include "report/job/sections.hpp"
 
 namespace gputally::job {
@@ -12,7 +13,7 @@ using enum Unit;
 Fact source_fact(std::string key, std::string label, const RateSource& rate) {
   return {.key = std::move(key),
           .label = std::move(label),
-          .value = rate.source.empty() ? Value() : Value(rate.source),
+          .value = Value::unless_empty(rate.source),
           .note = rate.source.empty() ? rate.reason : rate.note,
           .prominence = rate.source.empty() ? Prominence::kData : Prominence::kPage};
 }
@@ -36,24 +37,24 @@ Section cost_section(const JobUse& use, const JobSubject& subject) {
   };
   return {.key = "cost",
           .title = "Cost and carbon",
-          .facts = {headline({.key = "cost.electricity",
-                              .label = "Electricity",
-                              .unit = kMoney,
-                              .value = total_of(use, DeviceKind::kGpu, &DeviceUse::cost),
-                              .note = scope},
-                             why_none(use.price)),
-                    headline({.key = "cost.gpu_time",
-                              .label = "GPU time",
-                              .unit = kMoney,
-                              .value = is_priced ? rent : Maybe<>{},
-                              .note = "At the site's price for a GPU-hour."},
-                             "The settings give no price_per_gpu_hour, or no GPU was found."),
-                    headline({.key = "carbon.co2e_g",
-                              .label = "CO2e",
-                              .unit = kGrams,
-                              .value = total_of(use, DeviceKind::kGpu, &DeviceUse::carbon_g),
-                              .note = scope},
-                             why_none(use.carbon)),
+          .facts = {headline_fact({.key = "cost.electricity",
+                                   .label = "Electricity",
+                                   .unit = kMoney,
+                                   .value = total_of(use, DeviceKind::kGpu, &DeviceUse::cost),
+                                   .note = scope},
+                                  why_none(use.price)),
+                    headline_fact({.key = "cost.gpu_time",
+                                   .label = "GPU time",
+                                   .unit = kMoney,
+                                   .value = is_priced ? rent : Maybe<>{},
+                                   .note = "At the site's price for a GPU-hour."},
+                                  "The settings give no price_per_gpu_hour, or no GPU was found."),
+                    headline_fact({.key = "carbon.co2e_g",
+                                   .label = "CO2e",
+                                   .unit = kGrams,
+                                   .value = total_of(use, DeviceKind::kGpu, &DeviceUse::carbon_g),
+                                   .note = scope},
+                                  why_none(use.carbon)),
                     source_fact("cost.source", "Price from", use.price),
                     source_fact("carbon.source", "Carbon intensity from", use.carbon),
                     {.key = "cost.pue",
@@ -75,7 +76,7 @@ Section work_section(const JobUse& use, const JobSubject& subject) {
   if (subject.units > 0.0)
     reason =
         energy_j ? "Some of the job's GPUs may not be in the figures." : why_no_gpu_energy(use);
-  Section section{
+  return {
       .key = "work",
       .title = "Energy for each unit of work",
       .facts = {
@@ -85,20 +86,19 @@ Section work_section(const JobUse& use, const JobSubject& subject) {
            .value = subject.units,
            .note = subject.units ? "" : reason,
            .prominence = Prominence::kData},
-          headline({.key = "work.gpu_j_per_unit",
-                    .label = "Per " + unit,
-                    .unit = kJoules,
-                    .value = per_unit_j,
-                    .note = fmt::format("All the GPUs' energy, over a count of {}.",
-                                        readable_number(subject.units))},
-                   reason),
-          headline({.key = "work.gpu_j_per_unit_above_idle",
-                    .label = fmt::format("Per {}, above idle", unit),
-                    .unit = kJoules,
-                    .value = gpu_energy_above_idle_j(use) / units,
-                    .note = "Less what the GPUs would have drawn idle."},
-                   per_unit_j ? "A GPU was never seen idle; give --idle-power." : reason)}};
-  return section;
+          headline_fact({.key = "work.gpu_j_per_unit",
+                         .label = "Per " + unit,
+                         .unit = kJoules,
+                         .value = per_unit_j,
+                         .note = fmt::format("All the GPUs' energy, over a count of {}.",
+                                             readable_number(subject.units))},
+                        reason),
+          headline_fact({.key = "work.gpu_j_per_unit_above_idle",
+                         .label = fmt::format("Per {}, above idle", unit),
+                         .unit = kJoules,
+                         .value = gpu_energy_above_idle_j(use) / units,
+                         .note = "Less what the GPUs would have drawn idle."},
+                        per_unit_j ? "A GPU was never seen idle; give --idle-power." : reason)}};
 }
 
 }  // namespace gputally::job

@@ -14,8 +14,6 @@ constexpr std::size_t kGpusShown = 16;
 constexpr std::size_t kGpusDrawn = 16;
 constexpr std::size_t kMomentsDrawn = 128;
 
-Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 std::vector<Column> energy_columns() {
   return {{"label", "Device"},
           {"node", "Node"},
@@ -41,7 +39,7 @@ std::vector<Value> energy_cells(const DeviceUse& device, const JobUse& use) {
           info.name,
           gputally::name_of(device.basis),
           info.share,
-          null_if_empty(info.note),
+          Value::unless_empty(info.note),
           device.energy_j,
           device.uncertainty_j,
           device.observed_j,

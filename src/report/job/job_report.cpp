@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/host_list.hpp"
+#include "report/facts.hpp"
 #include "report/job/sections.hpp"
 #include "report/values.hpp"
 
@@ -169,36 +170,25 @@ std::string hint_of(const JobUse& use) {
   return fmt::to_string(fmt::join(sentences, " "));
 }
 
-Fact datum(std::string key, Unit unit, Value value, std::string reason_if_unknown = {}) {
-  if (value.is_known()) reason_if_unknown.clear();
-  return {.key = std::move(key),
-          .unit = unit,
-          .value = std::move(value),
-          .note = std::move(reason_if_unknown),
-          .prominence = Prominence::kData};
-}
-
 Section run_section(const JobUse& use, const JobSubject& subject) {
-  const auto or_null = [](const std::optional<int>& code) { return code ? Value(*code) : Value(); };
   Table ranks{
       .key = "ranks",
       .title = "Ranks",
       .columns = {{"rank", "Rank", kCount}, {"node", "Node"}, {"exit_code", "Exit status", kCount}},
       .prominence = use.ranks.size() > 1 ? Prominence::kDetail : Prominence::kData};
   for (const RankEnd& rank : use.ranks)
-    ranks.rows.push_back({rank.rank, rank.node, or_null(rank.exit_code)});
+    ranks.rows.push_back({rank.rank, rank.node, rank.exit_code});
   Table recordings{
       .key = "recordings", .columns = {{"path", "File"}}, .prominence = Prominence::kData};
   for (const std::string& path : use.recordings) recordings.rows.push_back({path});
-  return {
-      .key = "ranks",
-      .title = "Ranks",
-      .facts = {datum("exit_code", kCount, or_null(exit_code_of(use)), "gputally was killed too."),
-                datum("start", kTime, use.period.begin_s),
-                datum("job_id", kText, subject.job_id.empty() ? Value() : subject.job_id,
-                      "It was not a Slurm job."),
-                datum("complete", kText, is_complete(use, subject))},
-      .tables = {std::move(ranks), std::move(recordings)}};
+  return {.key = "ranks",
+          .title = "Ranks",
+          .facts = {data_fact("exit_code", kCount, exit_code_of(use), "gputally was killed too."),
+                    data_fact("start", kTime, use.period.begin_s),
+                    data_fact("job_id", kText, Value::unless_empty(subject.job_id),
+                              "It was not a Slurm job."),
+                    data_fact("complete", kText, is_complete(use, subject))},
+          .tables = {std::move(ranks), std::move(recordings)}};
 }
 
 Section totals_section(const JobUse& use) {
@@ -213,49 +203,50 @@ Section totals_section(const JobUse& use) {
   const auto energy_of = [&](DeviceKind kind) { return total_of(use, kind, &DeviceUse::energy_j); };
   const char* no_energy = why_no_gpu_energy(use);
   const char* no_sensor = "No such sensor could be read throughout; `gputally doctor` says why.";
-  return {.key = "totals",
-          .facts = {headline({.key = "elapsed_s",
-                              .label = "Time",
-                              .unit = kTiming,
-                              .value = use.period.length_s()},
-                             ""),
-                    headline({.key = "gpu_energy_j",
-                              .label = "GPU energy",
-                              .unit = kJoules,
-                              .value = energy_of(DeviceKind::kGpu)},
-                             no_energy),
-                    datum("gpu_uncertainty_j", kJoules,
+  return {
+      .key = "totals",
+      .facts = {headline_fact({.key = "elapsed_s",
+                               .label = "Time",
+                               .unit = kTiming,
+                               .value = use.period.length_s()},
+                              ""),
+                headline_fact({.key = "gpu_energy_j",
+                               .label = "GPU energy",
+                               .unit = kJoules,
+                               .value = energy_of(DeviceKind::kGpu)},
+                              no_energy),
+                data_fact("gpu_uncertainty_j", kJoules,
                           total_of(use, DeviceKind::kGpu, &DeviceUse::uncertainty_j), no_energy),
-                    datum("gpu_hours", kGpuHours, gpu_hours, no_energy),
-                    headline({.key = "cpu_energy_j",
-                              .label = "CPU energy",
-                              .unit = kJoules,
-                              .value = energy_of(DeviceKind::kCpu),
-                              .note = "Of whole packages, for every job on them."},
-                             no_sensor),
-                    headline({.key = "dram_energy_j",
-                              .label = "DRAM energy",
-                              .unit = kJoules,
-                              .value = energy_of(DeviceKind::kDram)},
-                             no_sensor),
-                    headline({.key = "board_energy_j",
-                              .label = "Board energy",
-                              .unit = kJoules,
-                              .value = energy_of(DeviceKind::kBoard),
-                              .note = "It holds the other devices' energy."},
-                             no_sensor),
-                    headline({.key = "util_share",
-                              .label = "Utilisation",
-                              .unit = kFraction,
-                              .value = util_pct.value() / 100.0,
-                              .note = "The share of time in which any kernel ran."},
-                             no_sensor),
-                    headline({.key = "peak_memory_mib",
-                              .label = "Peak memory",
-                              .unit = kMebibytes,
-                              .value = peak_memory_mib,
-                              .note = "Of the fullest GPU."},
-                             no_sensor)}};
+                data_fact("gpu_hours", kGpuHours, gpu_hours, no_energy),
+                headline_fact({.key = "cpu_energy_j",
+                               .label = "CPU energy",
+                               .unit = kJoules,
+                               .value = energy_of(DeviceKind::kCpu),
+                               .note = "Of whole packages, for every job on them."},
+                              no_sensor),
+                headline_fact({.key = "dram_energy_j",
+                               .label = "DRAM energy",
+                               .unit = kJoules,
+                               .value = energy_of(DeviceKind::kDram)},
+                              no_sensor),
+                headline_fact({.key = "board_energy_j",
+                               .label = "Board energy",
+                               .unit = kJoules,
+                               .value = energy_of(DeviceKind::kBoard),
+                               .note = "It holds the other devices' energy."},
+                              no_sensor),
+                headline_fact({.key = "util_share",
+                               .label = "Utilisation",
+                               .unit = kFraction,
+                               .value = util_pct.value() / 100.0,
+                               .note = "The share of time in which any kernel ran."},
+                              no_sensor),
+                headline_fact({.key = "peak_memory_mib",
+                               .label = "Peak memory",
+                               .unit = kMebibytes,
+                               .value = peak_memory_mib,
+                               .note = "Of the fullest GPU."},
+                              no_sensor)}};
 }
 
 }  // namespace

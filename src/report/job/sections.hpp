@@ -15,11 +15,4 @@ bool is_complete(const JobUse& use, const JobSubject& subject);
 /// Why a sum over the GPUs is unknown.
 const char* why_no_gpu_energy(const JobUse& use);
 
-/// A fact that is one of the headline figures if it is known, and else only gives its reason.
-inline Fact headline(Fact fact, std::string reason) {
-  fact.prominence = fact.value.is_known() ? Prominence::kSummary : Prominence::kData;
-  if (!fact.value.is_known()) fact.note = std::move(reason);
-  return fact;
-}
-
 }  // namespace gputally::job

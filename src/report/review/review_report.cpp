@@ -10,6 +10,7 @@
 #include "analysis/review/subject.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "report/facts.hpp"
 #include "report/review/sections.hpp"
 #include "report/values.hpp"
 
@@ -70,8 +71,7 @@ std::string outcome_of_one(const Review& review, const Document& document) {
   } else if (last.host.has_failed_step && job.state == State::kCompleted) {
     text += ", though a step failed";
   }
-  text.front() = static_cast<char>(text.front() - 'a' + 'A');
-  return text + ".";
+  return capitalised(text) + ".";
 }
 
 std::string outcome_of_several(const Review& review) {
@@ -153,7 +153,7 @@ Section advice_section(const Review& review) {
       table.rows.push_back(
           {advice.line, advice.resource, name_of(advice.verdict), advice.reason, advice.command});
       if (has_components) table.rows.back().emplace_back(request.component);
-      figures.rows.push_back({text_or_unknown(request.component), advice.resource, advice.unit,
+      figures.rows.push_back({Value::unless_empty(request.component), advice.resource, advice.unit,
                               advice.asked, advice.advised});
     }
   }
@@ -165,8 +165,6 @@ Section advice_section(const Review& review) {
                                     counted(std::ssize(review.others), "other run")),
           .tables = {std::move(table), std::move(figures)}};
 }
-
-}  // namespace
 
 Section record_section(const Review& review, const JobTable& table) {
   const Run& last = review.runs.back();
@@ -187,15 +185,15 @@ Section record_section(const Review& review, const JobTable& table) {
   Section section{.key = "job", .title = "The job"};
   const auto add = [&](const char* key, const char* label, Unit unit, Value value,
                        Prominence prominence = Prominence::kPage) {
-    section.facts.push_back(if_known({.key = fmt::format("job.{}", key),
-                                      .label = label,
-                                      .unit = unit,
-                                      .value = std::move(value),
-                                      .prominence = prominence},
-                                     "It is not on record, or differs between the tasks."));
+    section.facts.push_back(with_reason({.key = fmt::format("job.{}", key),
+                                         .label = label,
+                                         .unit = unit,
+                                         .value = std::move(value),
+                                         .prominence = prominence},
+                                        "It is not on record, or differs between the tasks."));
   };
   const auto add_text = [&](const char* key, const char* label, Symbol symbol) {
-    add(key, label, Unit::kText, text_or_unknown(table.symbols[symbol]), Prominence::kData);
+    add(key, label, Unit::kText, Value::unless_empty(table.symbols[symbol]), Prominence::kData);
   };
   add("id", "Job", Unit::kText, review.id, Prominence::kData);
   add_text("name", "Name", last.job->name);
@@ -217,6 +215,8 @@ Section record_section(const Review& review, const JobTable& table) {
       Prominence::kSummary);
   return section;
 }
+
+}  // namespace
 
 Document review_report(const Review& review, const JobTable& table, const Site& site,
                        const TimeZone& zone) {

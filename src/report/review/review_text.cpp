@@ -19,9 +19,7 @@ constexpr std::ptrdiff_t kOneScreenLines = 40;
 constexpr int kNarrowestReason = 40;
 
 std::string verdict_and_reason(const Advice& advice) {
-  std::string verdict(name_of(advice.verdict));
-  verdict.front() = static_cast<char>(verdict.front() - 'a' + 'A');
-  return fmt::format("{}. {}", verdict, advice.reason);
+  return fmt::format("{}. {}", capitalised(name_of(advice.verdict)), advice.reason);
 }
 
 /// sbatch reads on past comments, so each line of the reason is one.

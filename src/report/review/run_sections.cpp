@@ -31,9 +31,9 @@ std::vector<Value> gpu_row(const Review& review, const Run& run, const GpuSeen& 
   const auto seconds = [&](Part part) { return has_phases ? gpu.split.seconds(part) : Maybe<>{}; };
   return {gpu_label(review, run, gpu),
           run.id,
-          text_or_unknown(gpu.node),
-          text_or_unknown(gpu.index),
-          text_or_unknown(gpu.model),
+          Value::unless_empty(gpu.node),
+          Value::unless_empty(gpu.index),
+          Value::unless_empty(gpu.model),
           word_for(run.seen.basis),
           gpu.util_pct / 100.0,
           gpu.sm_active_pct / 100.0,
@@ -73,16 +73,16 @@ std::vector<Value> run_row(const Run& run, const JobTable& table) {
           job.state == State::kUnknown ? Value() : name_of(job.state),
           job.start_s,
           job.run_s,
-          as_double(job.limit_s),
-          text_or_unknown(table.symbols[job.nodes]),
+          job.limit_s.widened(),
+          Value::unless_empty(table.symbols[job.nodes]),
           job.gpus,
           mean_util_share(run),
           run.seen.gpus.empty() ? Value() : word_for(run.seen.basis),
           run.host.node_memory_mib,
           run.memory_mib(),
           run.busy_cpus(),
-          as_double(job.cpus),
-          run.host.exit_code ? *run.host.exit_code : Value()};
+          job.cpus.widened(),
+          run.host.exit_code};
 }
 
 Table run_table(const char* key, const char* title) {
@@ -123,7 +123,7 @@ Section gpus_section(const Review& review) {
                           {"working_s", "Working", kSeconds},
                           {"stalled_s", "Stalled", kSeconds},
                           {"idle_start_s", "Idle start", kSeconds},
-                          {"idle_pauses_s", "Pauses", kSeconds},
+                          {"idle_pauses_s", "Paused", kSeconds},
                           {"idle_tail_s", "Idle tail", kSeconds},
                           {"never_worked_s", "Never worked", kSeconds},
                           {"other_idle_s", "Other idle", kSeconds},

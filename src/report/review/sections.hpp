@@ -2,14 +2,12 @@
 
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "analysis/review/review.hpp"
 #include "report/document.hpp"
 
 namespace gputally::review {
 
-Section record_section(const Review& review, const JobTable& table);
 Section use_section(const Review& review);
 Section price_section(const Review& review, const Site& site);
 Section gpus_section(const Review& review);
@@ -23,15 +21,5 @@ std::string why_unobserved(const Review& review);
 
 /// Whether the GPUs' energy is of less than the whole job.
 inline bool is_energy_partial(const Totals& totals) { return totals.metered_share < 0.98; }
-
-inline Value text_or_unknown(std::string_view text) { return text.empty() ? Value() : Value(text); }
-
-/// A fact that stands where it says if it is known, and else only gives its reason.
-inline Fact if_known(Fact fact, std::string reason) {
-  if (fact.value.is_known()) return fact;
-  fact.prominence = Prominence::kData;
-  fact.note = std::move(reason);
-  return fact;
-}
 
 }  // namespace gputally::review

@@ -5,6 +5,7 @@
 
 #include "base/figures.hpp"
 #include "base/units.hpp"
+#include "report/facts.hpp"
 #include "report/review/sections.hpp"
 #include "report/values.hpp"
 
@@ -13,14 +14,6 @@ namespace {
 
 constexpr const char* kNoSteps =
     "Accounting has no such figure for its steps, or it has not ended.";
-
-Fact datum(std::string key, Unit unit, Value value, std::string reason) {
-  return if_known({.key = std::move(key),
-                   .unit = unit,
-                   .value = std::move(value),
-                   .prominence = Prominence::kData},
-                  std::move(reason));
-}
 
 /// What was asked for beside what was used, in words, since each row has a unit of its own.
 class UseTable {
@@ -62,7 +55,7 @@ struct Peaks {
     const Totals& totals = review.totals;
     const Run& timed = totals.longest != nullptr ? *totals.longest : review.runs.back();
     const Run& fullest = totals.fullest != nullptr ? *totals.fullest : review.runs.back();
-    limit_s = as_double(timed.job->limit_s);
+    limit_s = timed.job->limit_s.widened();
     run_s = timed.job->run_s;
     memory_mib = fullest.memory_mib();
     peak_mib = fullest.host.node_memory_mib;
@@ -97,8 +90,8 @@ void add_phase_facts(Section& section, const Review& review) {
   const Totals& totals = review.totals;
   const TimeSplit& split = totals.split;
   const auto add = [&](const char* key, double seconds, bool is_known, std::string reason) {
-    section.facts.push_back(datum(fmt::format("gpu.hours.{}", key), Unit::kGpuHours,
-                                  is_known ? seconds / kHour : Maybe<>{}, std::move(reason)));
+    section.facts.push_back(data_fact(fmt::format("gpu.hours.{}", key), Unit::kGpuHours,
+                                      is_known ? seconds / kHour : Maybe<>{}, std::move(reason)));
   };
   const bool is_seen = split.observed_s() > 0;
   add("active", split.active_s(), is_seen, why_unobserved(review));
@@ -141,28 +134,29 @@ Section use_section(const Review& review) {
   Section section{
       .key = "use",
       .title = "What it used",
-      .facts = {if_known(
+      .facts = {with_reason(
                     {.key = "gpu.hours.allocated",
                      .label = "GPU-hours",
                      .unit = Unit::kGpuHours,
                      .value = totals.gpu_s / kHour,
                      .prominence = totals.gpu_s > 0.0 ? Prominence::kSummary : Prominence::kData},
                     absent),
-                datum("gpu.count", Unit::kGpus, totals.gpus, absent),
-                datum("gpu.basis", Unit::kText, totals.basis ? word_for(*totals.basis) : Value(),
-                      unseen),
-                datum("gpu.source", Unit::kText,
-                      text_or_unknown(fmt::to_string(fmt::join(totals.sources, ", "))), unseen),
-                datum("gpu.util_pct", Unit::kNumber, totals.util_pct, unseen),
-                datum("gpu.peak_memory_mib", Unit::kMebibytes, peaks.gpu_peak_mib, unseen),
-                datum("gpu.memory_mib", Unit::kMebibytes, peaks.gpu_memory_mib, unseen),
-                datum("time.limit_s", Unit::kSeconds, peaks.limit_s, absent),
-                datum("time.longest_run_s", Unit::kSeconds, peaks.run_s, absent),
-                datum("host.memory_mib", Unit::kMebibytes, peaks.memory_mib, absent),
-                datum("host.peak_memory_mib", Unit::kMebibytes, peaks.peak_mib, kNoSteps),
-                datum("host.cpus", Unit::kNumber, totals.cpus, absent),
-                datum("host.cpu_s", Unit::kSeconds, totals.cpu_s, kNoSteps),
-                datum("host.cpu_share", Unit::kFraction, totals.cpu_share, kNoSteps)},
+                data_fact("gpu.count", Unit::kGpus, totals.gpus, absent),
+                data_fact("gpu.basis", Unit::kText,
+                          totals.basis ? word_for(*totals.basis) : Value(), unseen),
+                data_fact("gpu.source", Unit::kText,
+                          Value::unless_empty(fmt::to_string(fmt::join(totals.sources, ", "))),
+                          unseen),
+                data_fact("gpu.util_pct", Unit::kNumber, totals.util_pct, unseen),
+                data_fact("gpu.peak_memory_mib", Unit::kMebibytes, peaks.gpu_peak_mib, unseen),
+                data_fact("gpu.memory_mib", Unit::kMebibytes, peaks.gpu_memory_mib, unseen),
+                data_fact("time.limit_s", Unit::kSeconds, peaks.limit_s, absent),
+                data_fact("time.longest_run_s", Unit::kSeconds, peaks.run_s, absent),
+                data_fact("host.memory_mib", Unit::kMebibytes, peaks.memory_mib, absent),
+                data_fact("host.peak_memory_mib", Unit::kMebibytes, peaks.peak_mib, kNoSteps),
+                data_fact("host.cpus", Unit::kNumber, totals.cpus, absent),
+                data_fact("host.cpu_s", Unit::kSeconds, totals.cpu_s, kNoSteps),
+                data_fact("host.cpu_share", Unit::kFraction, totals.cpu_share, kNoSteps)},
       .tables = {use_table(review, peaks)}};
   add_phase_facts(section, review);
   if (totals.gpu_s > 0.0 && !totals.basis) section.unanswered.push_back(unseen);
@@ -182,13 +176,12 @@ Section price_section(const Review& review, const Site& site) {
                : "Of the GPUs' energy alone.";
   const auto headline = [](const char* key, std::string label, Unit unit, Maybe<> value,
                            std::string note, std::string reason) {
-    return if_known({.key = key,
-                     .label = std::move(label),
-                     .unit = unit,
-                     .value = value,
-                     .note = std::move(note),
-                     .prominence = Prominence::kSummary},
-                    std::move(reason));
+    return headline_fact({.key = key,
+                          .label = std::move(label),
+                          .unit = unit,
+                          .value = value,
+                          .note = std::move(note)},
+                         std::move(reason));
   };
   return {
       .key = "cost",
@@ -199,9 +192,9 @@ Section price_section(const Review& review, const Site& site) {
                    fmt::format("For {} of its GPU-hours: {}.", readable_share(totals.metered_share),
                                gpu_basis_of(totals)),
                    no_power),
-          datum("energy.basis", Unit::kText,
-                totals.gpu_energy_j ? word_for(totals.sums_basis) : Value(), no_power),
-          datum("energy.metered_share", Unit::kFraction, totals.metered_share, no_power),
+          data_fact("energy.basis", Unit::kText,
+                    totals.gpu_energy_j ? word_for(totals.sums_basis) : Value(), no_power),
+          data_fact("energy.metered_share", Unit::kFraction, totals.metered_share, no_power),
           headline("energy.node_j", "Whole nodes", Unit::kJoules, totals.node_energy_j,
                    "Slurm's ConsumedEnergy, with whatever else ran on its nodes.",
                    "Slurm gathered no energy, or its tasks may have shared nodes."),
