@@ -1,4 +1,4 @@
-// Jobs, telemetry, stores, profiles and networks, each through its analysis and the renderers.
+// Profiles and networks, each through its analysis and the renderers.
 
 #include <algorithm>
 #include <array>
@@ -7,14 +7,11 @@
 #include <utility>
 
 #include <sqlite3.h>
-#include <zstd.h>
 
 #include "analysis/profile/comparison.hpp"
-#include "app/import/import_command.hpp"
 #include "app/predict/load_model.hpp"
 #include "app/predict/setups.hpp"
 #include "app/profile/report_command.hpp"
-#include "app/report/load_cluster.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/cells/number.hpp"
@@ -25,82 +22,11 @@
 #include "formats/profile/sharing/perfetto_export.hpp"
 #include "formats/profile/sharing/scrub.hpp"
 #include "harness.hpp"
-#include "report/cluster/cluster_report.hpp"
 #include "report/predict/predict_report.hpp"
 #include "report/profile/diff_report.hpp"
 
 namespace gputally::fuzz {
 namespace {
-
-ClusterRequest cluster_request(const Case& input) {
-  ClusterRequest request{.paths = input.saved(),
-                         .settings = {.timezone = input.option("timezone")},
-                         .reading = {.delimiter = input.option("delimiter"),
-                                     .node = input.option("node"),
-                                     .as_published = input.has("as-published")},
-                         .since = input.option("since"),
-                         .until = input.option("until"),
-                         .as_of = input.option("as-of"),
-                         .anonymise = input.has("anonymise")};
-  if (input.has("settings") && request.paths.size() > 1) {
-    request.settings.file = request.paths.back();
-    request.paths.pop_back();
-  }
-  if (const std::string columns = input.option("columns"); !columns.empty()) {
-    for (const std::string_view name : split(columns, ','))
-      request.reading.columns.emplace_back(name);
-  }
-  if (input.has("day-first")) request.reading.date_order = DateOrder::kDayFirst;
-  if (input.has("decimal-comma")) request.reading.decimal_mark = DecimalMark::kComma;
-  if (input.has("interval")) request.reading.interval_s = 10;
-  if (input.has("gpus")) request.gpus = 64;
-  return request;
-}
-
-void report_on(const ClusterRequest& request, const Case& input) {
-  const LoadedCluster cluster(load_cluster(request, load_settings(request.settings)));
-  if (input.has("only-read")) return;
-  ClusterReportOptions options{.compare = input.has("page")};
-  if (input.has("page")) options.digest_by = DigestBy::kUser;
-  render(cluster_report(cluster.context(), options), input);
-}
-
-void read_cluster(const Case& input) { report_on(cluster_request(input), input); }
-
-/// XORs the mask onto a day's record, under its compression and checksum.
-void forge_record(store::Database& database, std::string_view mask) {
-  for (const store::Row& row : database.query("SELECT rowid, record FROM usage_days LIMIT 1")) {
-    const std::string& packed = row[1].text();
-    std::string bytes(ZSTD_getFrameContentSize(packed.data(), packed.size()), '\0');
-    ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size());
-    for (std::size_t i = 0; i < std::min(bytes.size(), mask.size()); ++i)
-      bytes[i] = static_cast<char>(bytes[i] ^ mask[i]);
-    std::string forged(ZSTD_compressBound(bytes.size()), '\0');
-    forged.resize(ZSTD_compress(forged.data(), forged.size(), bytes.data(), bytes.size(), 1));
-    database.execute("UPDATE usage_days SET record = ? WHERE rowid = ?",
-                     {store::Blob{std::move(forged)}, row[0]});
-  }
-}
-
-/// Imports the files one by one, and reports on the store. With `forged`, the last is a mask.
-void read_store(const Case& input) {
-  ClusterRequest request = cluster_request(input);
-  request.store = scratch_path("store");
-  std::filesystem::remove(request.store);
-  std::vector<std::string> paths = std::exchange(request.paths, {});
-  if (input.has("forged")) paths.pop_back();
-  for (const std::string& path : paths) {
-    ImportRequest import{.cluster = request};
-    import.cluster.paths = {path};
-    run_import(import);
-  }
-  if (input.has("forged")) {
-    history::change_store(request.store, {}, [&](store::Database& database) {
-      forge_record(database, input.files.back());
-    });
-  }
-  report_on(request, input);
-}
 
 /// Changing a database's bytes would mostly test SQLite, so a case may hold the SQL that makes one.
 void make_database(const std::string& path, std::string_view sql) {
@@ -218,9 +144,6 @@ void read_measured_table(const Case& input) {
 }
 
 constexpr auto kFileReaders = std::to_array<Reader>({
-    {.family = "jobs", .name = "jobs", .read = read_cluster},
-    {.family = "telemetry", .name = "samples", .read = read_cluster},
-    {.family = "stores", .name = "store", .read = read_store},
     {.family = "profiles", .name = "profile", .read = read_profile},
     {.family = "networks", .name = "network", .read = read_network},
     {.family = "networks", .name = "model", .read = read_model},

@@ -94,7 +94,8 @@ std::vector<std::string> Case::saved() const {
 }
 
 const Reader* reader_named(std::string_view name) {
-  for (const std::span<const Reader> readers : {file_readers(), text_readers(), http_readers()}) {
+  for (const std::span<const Reader> readers :
+       {cluster_readers(), file_readers(), text_readers(), http_readers()}) {
     const auto found = std::ranges::find(readers, name, &Reader::name);
     if (found != readers.end()) return &*found;
   }

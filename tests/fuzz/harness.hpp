@@ -39,6 +39,7 @@ struct Reader {
   void (*read)(const Case&);
 };
 
+std::span<const Reader> cluster_readers();
 std::span<const Reader> file_readers();
 std::span<const Reader> text_readers();
 std::span<const Reader> http_readers();
