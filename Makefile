@@ -21,6 +21,7 @@ export PATH := $(BIN):$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export CCACHE_COMPILERCHECK := %compiler% --version
+export CCACHE_IGNOREOPTIONS := --gcc-install-dir=*
 
 # The files that git has or would take, so that a new one is checked before it is added.
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
@@ -29,6 +30,8 @@ PYTHON_PROGRAMS = $(call files,'*.py' '*.pyi' ':!tests')
 # These bring small and malformed inputs. Whole clusters take too long under the sanitizers.
 SANITIZED_TESTS = $(patsubst %,tests/cli/test_%.py,ledger misleading_tables other_formats \
   prometheus sacct_traps sample_identity sample_texts saved_forms)
+# The sampler, the readers and the daemon.
+THREADED_TESTS = ingest_test meter_test service_daemon_test service_http_test
 # Many tests mostly wait, so there is one worker more than there are cores.
 PYTEST_FLAGS ?= --numprocesses $(shell expr $(JOBS) + 1) --dist loadfile
 BENCHMARKS = $(addprefix bench-,jobs telemetry store store-telemetry query meter power daemon batch pipeline profile predict networks \
@@ -37,7 +40,7 @@ WHEEL_PYTHON ?= $(BIN)/python
 AMDSMI_VERSIONS = 6.3.3 6.4.4 7.0.2
 
 .NOTPARALLEL:
-.PHONY: all demo test sanitize fuzz bench $(BENCHMARKS) lint format clean help environment \
+.PHONY: all demo test sanitize races fuzz bench $(BENCHMARKS) lint format clean help environment \
   test-environment cuda-environment variables stubs model promises dist tarball wheel
 
 all: build/release/build.ninja ## Build gputally and gputallyd in build/bin, and the package for build/bin/python
@@ -74,11 +77,19 @@ sanitize: build/sanitize/build.ninja ## Run the C++ and the lighter command-line
 	$(call build_and_test,sanitize)
 	GPUTALLY_BINARY=$(CURDIR)/build/sanitize/bin/gputally $(BIN)/pytest $(PYTEST_FLAGS) $(SANITIZED_TESTS)
 
+races: build/races/build.ninja ## Run the tests of the sampler, the readers and the daemon under ThreadSanitizer
+	$(BIN)/cmake --build build/races -j $(JOBS) --target gputallyd nvml_standin $(THREADED_TESTS)
+	for name in $(THREADED_TESTS); do RC_PARAMS=seed=1 build/races/bin/$$name --gtest_brief=1 || exit; done
+	GPUTALLY_BINARY=$(CURDIR)/build/races/bin/gputally $(BIN)/pytest $(PYTEST_FLAGS) \
+	  $(patsubst %,tests/daemon/test_daemon_%.py,leases overrides ownership routes)
+
 fuzz: build/sanitize/build.ninja ## Fuzz each family of readers for 10 minutes; pass options in FUZZ_FLAGS
 	$(BIN)/cmake --build build/sanitize -j $(JOBS) --target fuzz fuzz_replay
 	$(BIN)/python tests/fuzz/run.py $(FUZZ_FLAGS)
 
-bench: $(BENCHMARKS) ## Run every benchmark; pass options in BENCH_FLAGS
+# A missed target fails its own benchmark, and the others still run.
+bench: ## Run every benchmark; pass options in BENCH_FLAGS
+	@$(MAKE) --keep-going $(BENCHMARKS)
 
 bench-jobs: all ## Time the report on jobs against pandas
 	$(BIN)/python bench/jobs_report.py $(BENCH_FLAGS)

@@ -6,7 +6,7 @@ function(gputally_join_sources directory)
   foreach(target IN LISTS targets)
     get_target_property(sources ${target} SOURCES)
     # Generated and installed sources are under build/.
-    list(FILTER sources EXCLUDE REGEX "/build/(env|release|sanitize|wheel-[^/]*)/|^[^/]")
+    list(FILTER sources EXCLUDE REGEX "/build/(env|races|release|sanitize|wheel-[^/]*)/|^[^/]")
     list(LENGTH sources count)
     if(count LESS 2)
       continue()

@@ -59,5 +59,5 @@ fi
 "$installer" env "$action" --prefix "$prefix" --file "$wanted"
 
 # Installed headers keep their old dates, so Ninja would not see that they changed.
-[ "$folder" != build/env ] || rm -rf build/release build/sanitize build/wheel-*
+[ "$folder" != build/env ] || rm -rf build/races build/release build/sanitize build/wheel-*
 cp "$wanted" "$stamp"

@@ -174,3 +174,4 @@ def gputallyd(open_folder):
         has_crashed = daemon.process.poll() in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS)
         daemon.kill()
         assert not has_crashed, daemon.log()
+        assert "Sanitizer" not in daemon.log()
