@@ -90,8 +90,9 @@ def test_a_loader_is_the_same_for_a_batch_or_for_a_sample(site, loader_s, applie
     """A sweep takes the loader's time in proportion to the batch."""
     network = site.network(900)
     site.calibrate(network, dcgmi((0.5, 0.2, 0.3, 3000)), "--loader-time", 0.1)
-    tripled = site.predict(network, "--batch-size", 768, "--loader-time", loader_s)
-    assert (tripled["memory_mib"]["source"] == "formula + your runs") == applies
+    tripled = [network, "--batch-size", 768, "--loader-time", loader_s]
+    before, after = (each(*tripled)["memory_mib"] for each in (site.uncalibrated, site.predict))
+    assert (after != before) == applies
 
 
 def test_a_small_run_with_a_lean_context_does_not_shrink_a_large_batch(site):
