@@ -17,10 +17,11 @@ unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCL
 export PYTHONNOUSERSITE := 1
 export PATH := $(BIN):$(PATH)
 
-# With these, ccache also hits from a clone in another folder.
+# With these, ccache also hits from a clone in another folder, or in another locale.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export CCACHE_COMPILERCHECK := %compiler% --version
+export CCACHE_SLOPPINESS := locale
 export CCACHE_IGNOREOPTIONS := --gcc-install-dir=*
 
 # The files that git has or would take, so that a new one is checked before it is added.
