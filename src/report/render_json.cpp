@@ -63,8 +63,6 @@ class KeyTree {
   Node root_;
 };
 
-Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 void write_table(JsonWriter& json, const Table& table, const Document& document) {
   check_shape(table);
   json.open_list();
@@ -85,21 +83,21 @@ void write_members(JsonWriter& json, const Finding& finding) {
   json.key("gpu_hours").value(finding.gpu_hours);
   json.key("saved_gpu_kwh").value(finding.saved_gpu_kwh);
   json.key("recoverable_s").value(finding.recoverable_s);
-  json.key("assumption").value(null_if_empty(finding.assumption));
+  json.key("assumption").value(Value::unless_empty(finding.assumption));
   json.key("job_count").value(finding.job_count);
   json.key("job_ids").texts(finding.job_ids, Layout::kOneLine);
   json.key("next_step").value(finding.next_step);
-  json.key("command").value(null_if_empty(finding.command));
+  json.key("command").value(Value::unless_empty(finding.command));
 }
 
 void write_members(JsonWriter& json, const Notice& notice) {
   json.key("id").value(notice.id);
   json.key("level").value(notice.level == Notice::Level::kWarning ? "warning" : "note");
   json.key("text").value(notice.text);
-  json.key("remedy").value(null_if_empty(notice.remedy));
-  json.key("command").value(null_if_empty(notice.command));
-  json.key("example").value(null_if_empty(notice.example));
-  json.key("input").value(notice.input ? Value(*notice.input) : Value());
+  json.key("remedy").value(Value::unless_empty(notice.remedy));
+  json.key("command").value(Value::unless_empty(notice.command));
+  json.key("example").value(Value::unless_empty(notice.example));
+  json.key("input").value(notice.input);
 }
 
 void write_members(JsonWriter& json, const InputSummary& input) {
@@ -114,7 +112,7 @@ void write_members(JsonWriter& json, const InputSummary& input) {
     json.open_object(Layout::kOneLine);
     json.key("line").value(row.line);
     json.key("reason").value(row.reason);
-    json.key("excerpt").value(null_if_empty(row.excerpt));
+    json.key("excerpt").value(Value::unless_empty(row.excerpt));
     json.close();
   }
   json.close();
@@ -174,7 +172,7 @@ std::string render_json(const Document& document) {
   tree.add_value("subtitle", document.subtitle);
   tree.add_value("simulated", document.simulated);
   tree.add_value("timezone", document.relative_clock ? Value() : Value(document.zone.name()));
-  tree.add_value("currency", null_if_empty(document.currency));
+  tree.add_value("currency", Value::unless_empty(document.currency));
   tree.add("answer", [&](JsonWriter& json) { json.texts(document.answer); });
   tree.add("findings", list_of(document.findings));
   for (const Section& section : document.sections) {

@@ -64,10 +64,6 @@ std::vector<std::string> choice_answer(const PowerStudy& study) {
   return answer;
 }
 
-Value text_or_unknown(const std::string& text) {
-  return text.empty() ? Value() : Value(to_clean_utf8(text));
-}
-
 void add_interval_facts(Section& section, const PowerStudy& study, const std::string& key,
                         const std::string& label, Interval PowerEffect::* part) {
   const Interval* interval = study.effect ? &(*study.effect.*part) : nullptr;
@@ -82,10 +78,9 @@ void add_interval_facts(Section& section, const PowerStudy& study, const std::st
        .note = is_known ? fmt::format("For the same work, against {:g} W.", *study.baseline_limit_w)
                         : absence,
        .prominence = is_known && !study.chase ? Prominence::kSummary : Prominence::kData});
-  const bool has_margin = is_known && interval->margin;
   section.facts.push_back({.key = key + "_margin",
                            .unit = kFraction,
-                           .value = has_margin ? Value(*interval->margin) : Value(),
+                           .value = is_known ? Value(interval->margin) : Value(),
                            .note = is_known ? "The measurements carry no errors." : absence,
                            .prominence = Prominence::kData});
 }
@@ -108,9 +103,9 @@ Section choice_section(const PowerStudy& study) {
           datum("objective", kText, name_of(objective.goal)),
           datum("eta", kNumber, objective.eta),
           datum("max_slowdown", kFraction, objective.max_slowdown),
-          datum("gpu_model", kText, text_or_unknown(study.gpu_model), "Nothing tells it."),
-          datum("gpus", kCount, study.gpus ? Value(*study.gpus) : Value(), "Nothing tells it."),
-          datum("workload", kText, text_or_unknown(study.workload), "Nothing tells it."),
+          datum("gpu_model", kText, Value::unless_empty(to_clean_utf8(study.gpu_model)), "Nothing tells it."),
+          datum("gpus", kCount, study.gpus, "Nothing tells it."),
+          datum("workload", kText, Value::unless_empty(to_clean_utf8(study.workload)), "Nothing tells it."),
           datum("unit", kText, study.unit_name),
           {.key = "chosen_limit_w",
            .label = "Power limit",

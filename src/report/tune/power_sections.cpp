@@ -14,8 +14,6 @@ namespace {
 
 using enum Unit;
 
-Maybe<> maybe(std::optional<double> figure) { return figure ? Maybe<>(*figure) : Maybe<>(); }
-
 /// The saving and the slowdown, each with its margin.
 void add_effect_columns(Table& table) {
   table.columns.emplace_back("energy_saving", "Energy saved", kFraction);
@@ -34,7 +32,7 @@ void add_effect_cells(std::vector<Value>& row, const PowerPoint& point, const Po
   const PowerEffect effect = power_effect(point, *baseline, rivals);
   for (const Interval& interval : {effect.energy_saving, effect.slowdown}) {
     row.emplace_back(interval.value);
-    row.emplace_back(maybe(interval.margin));
+    row.emplace_back(interval.margin);
   }
 }
 
@@ -52,14 +50,12 @@ void show_in_summary(Table& table, std::vector<std::string> keys, const PowerStu
 }
 
 std::string forecast_verdict(const ForecastScore& score) {
-  const Maybe<> error = maybe(score.error_per_kwh);
-  const Maybe<> naive = maybe(score.naive_error_per_kwh);
-  if (!error || !naive) return "No forecast could be scored yet.";
+  if (!score.error_per_kwh || !score.naive_error_per_kwh) return "No forecast could be scored yet.";
   return fmt::format(
       "Over {}, the forecast was off by {} on average, against {} for \"the same as the last "
       "value\".",
-      counted(static_cast<std::int64_t>(score.forecasts), "period"), readable_number(error),
-      readable_number(naive));
+      counted(static_cast<std::int64_t>(score.forecasts), "period"), readable_number(*score.error_per_kwh),
+      readable_number(*score.naive_error_per_kwh));
 }
 
 Table periods_table(const ChaseReport& report) {
@@ -72,8 +68,8 @@ Table periods_table(const ChaseReport& report) {
                           {"limit_w", "Power limit", kWatts}},
               .prominence = Prominence::kDetail};
   for (const ChasePeriod& period : report.periods) {
-    table.rows.push_back({period.begin_unix_s, period.end_unix_s, maybe(period.forecast_per_kwh),
-                          maybe(period.actual_per_kwh), period.limit_w});
+    table.rows.push_back({period.begin_unix_s, period.end_unix_s, period.forecast_per_kwh,
+                          period.actual_per_kwh, period.limit_w});
   }
   return table;
 }
@@ -122,8 +118,8 @@ Section limits(const PowerStudy& study) {
   std::ranges::stable_sort(points, std::greater(), &PowerPoint::limit_w);
   for (const PowerPoint& point : points) {
     table.rows.push_back(
-        {point.limit_w, point.time_s, maybe(point.time_error_s), point.energy_j,
-         maybe(point.energy_error_j), point.energy_j / point.time_s,
+        {point.limit_w, point.time_s, point.time_error_s, point.energy_j,
+         point.energy_error_j, point.energy_j / point.time_s,
          relative(point, std::mem_fn(&PowerPoint::time_s)),
          relative(point, std::mem_fn(&PowerPoint::energy_j)),
          relative(point, [&](auto& each) { return power_cost(cost, each, study.full_power_w); })});
@@ -184,7 +180,7 @@ Section chase(const PowerStudy& study) {
     return Fact{.key = key,
                 .label = label,
                 .unit = kFraction,
-                .value = maybe(figure),
+                .value = figure,
                 .note = figure ? "Worked out from each limit's time and energy, against the same "
                                  "work under the highest."
                                : "No period with a known rate has run.",
@@ -194,7 +190,7 @@ Section chase(const PowerStudy& study) {
     return Fact{.key = key,
                 .label = label,
                 .unit = kNumber,
-                .value = maybe(figure),
+                .value = figure,
                 .note = figure ? "The mean absolute error, one period ahead, in the rate's unit."
                                : "No forecast has met its rate yet."};
   };

@@ -26,8 +26,6 @@ std::string stamp(double unix_s) {
   return text.insert(text.size() - 1, fmt::format(".{:03}", ms % 1000));
 }
 
-Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 Cells energy_cells(const DeviceFrame& device) {
   return {{"basis", device.basis},
           {"share", device.info.share},
@@ -130,7 +128,7 @@ void write_device(JsonWriter& json, const DeviceFrame& device) {
                [&](std::string_view reason) { json.value(reason); });
     write_list(json, "processes", device.processes, [&](const Process& process) {
       write_object(json, {{"pid", process.pid},
-                          {"name", text_or_null(process.name)},
+                          {"name", Value::unless_empty(process.name)},
                           {"memory_mib", rounded(process.memory_mib)}});
     });
   }

@@ -162,7 +162,7 @@ Table model_table(const Ledger& ledger) {
           "The row without a model holds whatever matches none of the site's models. The others "
           "may be fuller than they look.";
     }
-    table.rows.push_back({name_cell(model.name), model.capacity_gpu_s / kHour,
+    table.rows.push_back({Value::unless_empty(model.name), model.capacity_gpu_s / kHour,
                           model.allocated_gpu_s / kHour,
                           model.allocated_gpu_s / model.capacity_gpu_s});
   }

@@ -155,7 +155,7 @@ std::vector<Fact> further_facts(const ClusterContext& context, const Usage& usag
        .prominence = Prominence::kData},
       {.key = "filters",
        .label = "Filters",
-       .value = name_cell(filters),
+       .value = Value::unless_empty(filters),
        .note = filters.empty() ? "None is in force." : "",
        .prominence = Prominence::kData},
   };

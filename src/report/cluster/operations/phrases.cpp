@@ -31,8 +31,6 @@ bool is_lower_bound(const Selection& selection) {
   return selection.gpu_s && selection.unknown_run + selection.unknown_gpus_started > 0;
 }
 
-Value name_cell(const std::string& name) { return name.empty() ? Value() : Value(name); }
-
 Value count_cell(Maybe<> count) {
   return count ? Value(static_cast<std::int64_t>(*count)) : Value();
 }

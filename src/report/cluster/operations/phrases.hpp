@@ -18,8 +18,6 @@ std::string readable_periods(const ClusterContext& context, std::span<const Peri
 /// Whether attempts of unknown size or length make the GPU-hours a lower bound.
 bool is_lower_bound(const Selection& selection);
 
-/// Unknown for an empty name.
-Value name_cell(const std::string& name);
 Value count_cell(Maybe<> count);
 
 /// Leaves a section its keys and one line on what it cannot tell. That line is left out if there

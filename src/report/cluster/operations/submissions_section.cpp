@@ -23,9 +23,8 @@ Table week_table(const Submissions& submissions) {
                           {"submissions", "Submissions", Unit::kCount}},
               .prominence = Prominence::kData};
   for (std::size_t hour = 0; hour < kHoursInWeek; ++hour) {
-    const auto& count = submissions.by_hour[hour];
     table.rows.push_back(
-        {kWeekdays[hour / kHoursInDay], hour % kHoursInDay, count ? Value(*count) : Value()});
+        {kWeekdays[hour / kHoursInDay], hour % kHoursInDay, submissions.by_hour[hour]});
   }
   return table;
 }

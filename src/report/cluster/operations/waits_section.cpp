@@ -30,7 +30,7 @@ Table wait_table(std::string key, std::string title, Column group,
                           {"held_gpu_hours", "GPU-hours held back", Unit::kGpuHours},
                           {"never_started_attempts", "Never started", Unit::kCount}}};
   for (const WaitGroup& row : groups) {
-    table.rows.push_back({name_cell(row.name), row.waits, row.median_s, row.mean_s, row.p90_s,
+    table.rows.push_back({Value::unless_empty(row.name), row.waits, row.median_s, row.mean_s, row.p90_s,
                           row.waited_gpu_s / kHour, row.held_gpu_s / kHour, row.never_started});
   }
   return table;

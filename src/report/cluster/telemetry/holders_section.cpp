@@ -6,15 +6,12 @@
 #include "analysis/cluster/usage.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
-#include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/telemetry/words.hpp"
 
 namespace gputally::readings {
 namespace {
-
-using operations::name_cell;
 
 constexpr std::size_t kRowsInChart = 12;
 /// Less than this is not worth a sentence.
@@ -65,7 +62,7 @@ class HolderTables {
  private:
   [[nodiscard]] std::vector<Value> row_of(const Holding& holding) const {
     const TimeSplit& split = holding.use.split;
-    std::vector<Value> row{name_cell(holding.name),
+    std::vector<Value> row{Value::unless_empty(holding.name),
                            split.idle_s() / kHour,
                            split.active_s() / kHour,
                            split.seconds(Part::kUnobserved) / kHour,
@@ -101,7 +98,7 @@ Table with_job_columns(Table table, const ClusterContext& context, const Words& 
     const Holding& holding = holdings[i];
     const auto name = [&](Names::Kind kind, Symbol Job::* member) -> Value {
       if (holding.job == nullptr) return {};
-      return name_cell(context.names.show(kind, context.table().symbols[holding.job->*member]));
+      return Value::unless_empty(context.names.show(kind, context.table().symbols[holding.job->*member]));
     };
     std::vector<Value>& row = table.rows[i];
     row.push_back(name(Names::Kind::kUser, &Job::user));

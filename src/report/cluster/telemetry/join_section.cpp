@@ -5,7 +5,6 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
-#include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 
 namespace gputally::readings {
@@ -71,7 +70,7 @@ Table names_table(const ClusterContext& context, Table table, Names::Kind kind,
   shown.reserve(names.size());
   for (const std::string_view name : names) shown.push_back(context.names.show(kind, name));
   std::ranges::sort(shown);
-  for (const std::string& name : shown) table.rows.push_back({operations::name_cell(name)});
+  for (const std::string& name : shown) table.rows.push_back({Value::unless_empty(name)});
   table.prominence = names.empty() ? Prominence::kData : Prominence::kDetail;
   return table;
 }

@@ -77,7 +77,7 @@ Table thresholds_table(const std::vector<Verdict>& verdicts) {
                           {"outcome", "Outcome"},
                           {"text", "Verdict"}}};
   for (const Verdict& verdict : verdicts) {
-    table.rows.push_back({verdict.alarm.name, verdict.subject.empty() ? Value() : verdict.subject,
+    table.rows.push_back({verdict.alarm.name, Value::unless_empty(verdict.subject),
                           verdict.alarm.limit, verdict.value,
                           kOutcomes.at(static_cast<std::size_t>(verdict.outcome)), verdict.text});
   }

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "base/figures.hpp"
-#include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/studies/parts.hpp"
 
 namespace gputally::papers {
@@ -49,8 +48,8 @@ std::vector<Value> gpu_cells(const ClusterContext& context, const Device& gpu) {
   const auto hidden = [&](const std::string& text) {
     return context.names.show(Names::Kind::kNode, text);
   };
-  return {operations::name_cell(hidden(gpu.node)),
-          operations::name_cell(gpu.gpu.empty() ? hidden(gpu.uuid) : gpu.gpu)};
+  return {Value::unless_empty(hidden(gpu.node)),
+          Value::unless_empty(gpu.gpu.empty() ? hidden(gpu.uuid) : gpu.gpu)};
 }
 
 }  // namespace gputally::papers

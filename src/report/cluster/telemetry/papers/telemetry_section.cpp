@@ -8,7 +8,6 @@
 #include "base/figures.hpp"
 #include "base/text.hpp"
 #include "model/stored_samples.hpp"
-#include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
 
@@ -214,7 +213,7 @@ Table gpu_table(const ClusterContext& context) {
     const DeviceTotals totals = totals_of(gpu);
     std::vector<Value>& row = table.rows.emplace_back(gpu_cells(context, gpu));
     row.insert(row.end(),
-               {operations::name_cell(gpu.model), gpu.samples, totals_of(gpu, kGpuUtil).mean(),
+               {Value::unless_empty(gpu.model), gpu.samples, totals_of(gpu, kGpuUtil).mean(),
                 Maybe<>(totals.active_s) / totals.observed_s, totals_of(gpu, kMemoryUsed).max(),
                 totals_of(gpu, kPower).mean(), totals_of(gpu, kPower).max(),
                 totals_of(gpu, kGpuTemperature).max(), totals.energy_j / kJoulesPerKwh});

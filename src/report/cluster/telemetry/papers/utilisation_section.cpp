@@ -9,7 +9,6 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
-#include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/studies/parts.hpp"
 #include "report/cluster/studies/user_habits.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
@@ -157,7 +156,7 @@ Table job_table(const ClusterContext& context, std::span<const JobFigures> jobs)
                           {"power_max_w", "Peak power (W)", Unit::kNumber}},
               .prominence = Prominence::kDetail};
   const auto name = [&](Names::Kind kind, std::string_view text) {
-    return operations::name_cell(context.names.show(kind, text));
+    return Value::unless_empty(context.names.show(kind, text));
   };
   for (const JobFigures* each : largest_jobs(jobs, kMostJobsListed)) {
     const Job& job = *each->use->job;
