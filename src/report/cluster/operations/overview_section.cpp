@@ -9,8 +9,8 @@
 #include "report/cluster/operations/advice.hpp"
 #include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/operations/sections.hpp"
-#include "report/cluster/studies/parts.hpp"
 #include "report/cluster/telemetry/words.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::operations {
 namespace {
@@ -167,7 +167,7 @@ Section labelled_overview(const ClusterContext& context, const Usage& usage) {
   const bool has_jobs = !context.table().jobs.empty();
   for (Fact& fact : section.facts) {
     if (!has_jobs) {
-      studies::withhold(fact, "There is no export of jobs, and the samples name none.");
+      withhold(fact, "There is no export of jobs, and the samples name none.");
     } else if (fact.key == "jobs.gpu_attempts") {
       fact.label = fmt::format("{}s", readings::words_of(context).job_label);
       fact.note = "Those that the samples name. One that comes back later counts again.";

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "analysis/cluster/periods.hpp"
-#include "report/cluster/studies/parts.hpp"
 #include "report/values.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::operations {
 
@@ -36,8 +36,8 @@ Value count_cell(Maybe<> count) {
 }
 
 Section unanswered(const ClusterContext& context, Section section, const std::string& reason) {
-  if (!context.selection.gpu_attempts.empty()) return studies::withheld(std::move(section), reason);
-  section = studies::withheld(std::move(section), "No GPU attempt is on record.");
+  if (!context.selection.gpu_attempts.empty()) return withheld(std::move(section), reason);
+  section = withheld(std::move(section), "No GPU attempt is on record.");
   section.unanswered.clear();
   return section;
 }

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/operations/sections.hpp"
-#include "report/cluster/studies/parts.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::operations {
 namespace {
@@ -187,7 +187,7 @@ Section usage_section(const ClusterContext& context, const Usage& usage) {
                   .facts = model_source_facts(usage),
                   .unanswered = gaps_of(context, usage)};
   const auto add = [&](Table table) {
-    if (table.rows.empty()) studies::withhold(table);
+    if (table.rows.empty()) withhold(table);
     if (table.rows.size() > 1) section.charts.push_back(chart_of(table));
     section.tables.push_back(std::move(table));
   };

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/operations/sections.hpp"
-#include "report/cluster/studies/parts.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::operations {
 namespace {
@@ -138,7 +138,7 @@ Section waits_section(const ClusterContext& context, const Waits& waits) {
                                         waits.by_size),
                              wait_table("waits.by_partition", "Waits by partition",
                                         {"partition", "Partition"}, waits.by_partition)}};
-  if (!studies::has_values(section.tables[1], "partition")) studies::withhold(section.tables[1]);
+  if (!has_values(section.tables[1], "partition")) withhold(section.tables[1]);
   for (const Table& table : section.tables) {
     if (table.rows.size() > 1) section.charts.push_back(wait_chart(table));
   }

@@ -9,6 +9,7 @@
 #include "report/cluster/studies/parts.hpp"
 #include "report/cluster/studies/summary_figures.hpp"
 #include "report/cluster/study_sections.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally {
 namespace studies {
@@ -25,15 +26,14 @@ std::string meaning_of(Method method) {
 
 std::vector<Fact> summary_facts(const JobSummary& summary) {
   std::vector<Fact> facts;
+  facts.reserve(kSummaryFigures.size());
   for (const SummaryFigure& figure : kSummaryFigures) {
-    Fact fact{.key = fmt::format("summary.{}", figure.key),
+    facts.push_back(known_or({.key = fmt::format("summary.{}", figure.key),
               .label = figure.label,
               .unit = figure.unit,
               .value = figure.of(summary),
               .note = figure.unit == Unit::kFraction ? "Of the attempts that ended." : "",
-              .prominence = Prominence::kDetail};
-    if (!fact.value.is_known()) withhold(fact, "No attempt in the input tells this.");
-    facts.push_back(fact);
+              .prominence = Prominence::kDetail}, "No attempt in the input tells this."));
   }
   return facts;
 }

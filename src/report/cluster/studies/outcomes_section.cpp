@@ -11,6 +11,7 @@
 #include "report/cluster/studies/parts.hpp"
 #include "report/cluster/study_sections.hpp"
 #include "report/values.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally {
 namespace studies {

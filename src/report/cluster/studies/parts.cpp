@@ -1,11 +1,11 @@
 #include "report/cluster/studies/parts.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/figures.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::studies {
 
@@ -75,32 +75,6 @@ Fact method_fact(const ClusterContext& context, std::string_view prefix, std::st
           .value = context.as_published ? "as-published" : "default",
           .note = std::move(meaning),
           .prominence = context.as_published ? Prominence::kPage : Prominence::kDetail};
-}
-
-bool has_values(const Table& table, std::string_view column) {
-  const auto index = std::ranges::find(table.columns, column, &Column::key) - table.columns.begin();
-  return std::ranges::any_of(table.rows, [&](const Row& row) { return row.at(index).is_known(); });
-}
-
-void withhold(Fact& fact, std::string reason) {
-  fact.value = {};
-  fact.note = std::move(reason);
-  fact.prominence = Prominence::kData;
-}
-
-void withhold(Table& table) {
-  table.rows.clear();
-  table.prominence = Prominence::kData;
-}
-
-Section withheld(Section section, const std::string& reason) {
-  for (Fact& fact : section.facts) withhold(fact, reason);
-  for (Table& table : section.tables) withhold(table);
-  section.lead.clear();
-  section.charts.clear();
-  section.unanswered.clear();
-  if (!reason.empty()) section.unanswered.push_back(reason);
-  return section;
 }
 
 std::string both_shares(const Tally& part, const Tally& whole) {

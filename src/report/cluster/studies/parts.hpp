@@ -29,15 +29,6 @@ std::vector<Chart> time_curve_charts(const Table& table, std::string_view by_wha
 /// Says whether a section followed the paper, as `PREFIX.method`, and what that means.
 Fact method_fact(const ClusterContext& context, std::string_view prefix, std::string meaning);
 
-/// Whether any row has a value in that column.
-bool has_values(const Table& table, std::string_view column);
-
-/// Keeps only the keys, so that scripts find null or an empty list and people see nothing.
-void withhold(Fact& fact, std::string reason);
-void withhold(Table& table);
-/// An empty `reason` is for what the report's headline already says.
-Section withheld(Section section, const std::string& reason);
-
 /// `42% of the attempts and 7.5% of the GPU-hours`, or only the first if the hours are unknown.
 std::string both_shares(const Tally& part, const Tally& whole);
 

@@ -7,6 +7,7 @@
 #include "analysis/cluster/studies/workloads.hpp"
 #include "report/cluster/studies/parts.hpp"
 #include "report/cluster/study_sections.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally {
 namespace studies {

@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include "base/figures.hpp"
-#include "report/cluster/studies/parts.hpp"
 #include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/telemetry/words.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::readings {
 namespace {
@@ -199,7 +199,7 @@ void add_time_charts(Section& section, const Table& table, const std::vector<Use
   if (steps.size() < kLeastStepsInChart) return;
   const std::string means =
       fmt::format("Means over {}.", readable_duration(steps[1].period.length_s()));
-  const bool has_allocated = studies::has_values(table, "allocated_gpus");
+  const bool has_allocated = has_values(table, "allocated_gpus");
   Chart use{.kind = Chart::Kind::kLines,
             .title = has_allocated ? "GPUs allocated and active" : "GPUs active",
             .note = means + " A GPU without readings cannot count as active.",
@@ -210,8 +210,8 @@ void add_time_charts(Section& section, const Table& table, const std::vector<Use
             .y_label = "GPUs",
             .wide = true};
   if (has_allocated) use.y.insert(use.y.begin(), "allocated_gpus");
-  if (studies::has_values(table, "active_gpus")) section.charts.push_back(std::move(use));
-  if (!studies::has_values(table, "gpu_power_kw")) return;
+  if (has_values(table, "active_gpus")) section.charts.push_back(std::move(use));
+  if (!has_values(table, "gpu_power_kw")) return;
   section.charts.push_back(
       {.kind = Chart::Kind::kAreas,
        .title = "GPU power",

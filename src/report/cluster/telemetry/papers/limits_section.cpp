@@ -9,6 +9,7 @@
 #include "base/figures.hpp"
 #include "base/text.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::papers {
 namespace {

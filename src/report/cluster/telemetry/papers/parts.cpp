@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "base/figures.hpp"
-#include "report/cluster/studies/parts.hpp"
 
 namespace gputally::papers {
 
@@ -32,11 +31,6 @@ void add_curves(Section& section, const Curves& curves) {
     section.charts.push_back(std::move(chart));
   }
   section.tables.push_back(std::move(table));
-}
-
-Fact known_or(Fact fact, std::string reason) {
-  if (!fact.value.is_known()) studies::withhold(fact, std::move(reason));
-  return fact;
 }
 
 std::string readable_percent(Maybe<> percent) { return readable_share(percent / 100.0); }

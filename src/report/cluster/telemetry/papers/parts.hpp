@@ -38,9 +38,6 @@ struct Curves {
 /// Without any values, the table is empty and there is no chart.
 void add_curves(Section& section, const Curves& curves);
 
-/// An unknown fact leaves the page, and `reason` becomes its note.
-Fact known_or(Fact fact, std::string reason);
-
 /// `42%`, from a figure that is in percent already.
 std::string readable_percent(Maybe<> percent);
 

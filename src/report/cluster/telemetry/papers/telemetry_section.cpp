@@ -10,6 +10,7 @@
 #include "model/stored_samples.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::papers {
 namespace {

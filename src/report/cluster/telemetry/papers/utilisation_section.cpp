@@ -12,6 +12,7 @@
 #include "report/cluster/studies/parts.hpp"
 #include "report/cluster/studies/user_habits.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::papers {
 namespace {

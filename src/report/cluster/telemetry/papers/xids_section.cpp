@@ -6,8 +6,8 @@
 
 #include "analysis/cluster/telemetry/papers/xids.hpp"
 #include "base/text.hpp"
-#include "report/cluster/studies/parts.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
+#include "report/cluster/withholding.hpp"
 
 namespace gputally::papers {
 namespace {
@@ -81,7 +81,7 @@ Section xids_section(const ClusterContext& context, const Survey& survey) {
                                        xids.gpus_with_older_errors)},
                   .tables = {code_table(xids), gpu_table(context, xids)}};
   if (survey.of(Metric::kXid).count > 0) return section;
-  section = studies::withheld(section, "The samples have no Xid gauge. DCGM's XID_ERRORS tells.");
+  section = withheld(section, "The samples have no Xid gauge. DCGM's XID_ERRORS tells.");
   section.unanswered.clear();
   return section;
 }
