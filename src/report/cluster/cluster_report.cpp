@@ -17,7 +17,7 @@
 #include "report/cluster/operations/sections.hpp"
 #include "report/cluster/peer_notices.hpp"
 #include "report/cluster/study_sections.hpp"
-#include "report/cluster/telemetry/digest/actions_section.hpp"
+#include "report/cluster/actions_section.hpp"
 #include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
 #include "report/cluster/telemetry/readings.hpp"

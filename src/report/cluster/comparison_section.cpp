@@ -16,6 +16,7 @@
 #include "report/cluster/studies/parts.hpp"
 #include "report/cluster/studies/summary_figures.hpp"
 #include "report/cluster/studies/user_habits.hpp"
+#include "report/values.hpp"
 
 namespace gputally {
 namespace studies {
@@ -118,10 +119,10 @@ Table brief_table(const Table& clusters) {
   std::vector<std::string> keys = table.summary_columns;
   keys.emplace_back("note");
   for (const std::string& key : keys) {
-    const auto column = std::ranges::find(clusters.columns, key, &Column::key);
-    table.columns.push_back(*column);
+    const std::size_t column = column_index(clusters, key);
+    table.columns.push_back(clusters.columns[column]);
     for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      table.rows[row].push_back(clusters.rows[row][column - clusters.columns.begin()]);
+      table.rows[row].push_back(clusters.rows[row][column]);
     }
   }
   return table;

@@ -62,7 +62,7 @@ struct PowerStudy {
 
 Document power_report(const PowerStudy& study);
 
-/// `200 W in place of 300 W saves 12% ± 1.0% of the GPU energy, ...`, for a study with a choice.
+/// `200 W gives the least energy. Against 300 W it uses ...`, for a study with a choice.
 std::string power_verdict(const PowerStudy& study);
 
 }  // namespace gputally

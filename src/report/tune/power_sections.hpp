@@ -4,7 +4,7 @@
 
 namespace gputally::power_sections {
 
-/// `the least energy within a slowdown of 5.0%`.
+/// `the least energy within a slowdown of 5%`.
 std::string aim_of(const PowerObjective& objective);
 
 /// Each limit that was measured, and the chart of their costs.

@@ -9,7 +9,6 @@
 #include "base/figures.hpp"
 #include "base/text.hpp"
 #include "report/cluster/operations/phrases.hpp"
-#include "report/cluster/operations/sections.hpp"
 
 namespace gputally::operations {
 namespace {

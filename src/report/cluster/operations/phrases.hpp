@@ -15,6 +15,9 @@ std::string readable_time(const ClusterContext& context, double time_s);
 /// `A to B`, `A to B and C to D`, or for more, their ends and the number of gaps.
 std::string readable_periods(const ClusterContext& context, std::span<const Period> periods);
 
+/// The filters in force, in words; empty if there are none.
+std::string readable_filters(const ClusterContext& context);
+
 /// Whether attempts of unknown size or length make the GPU-hours a lower bound.
 bool is_lower_bound(const Selection& selection);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "analysis/cluster/context.hpp"
@@ -20,8 +19,6 @@ Section overview_section(const ClusterContext& context, const Usage& usage,
                          const std::vector<Finding>& findings);
 /// Whatever makes the totals less than the whole story.
 std::vector<Notice> overview_notices(const ClusterContext& context, const Usage& usage);
-/// The filters in force, in words; empty if there are none.
-std::string readable_filters(const ClusterContext& context);
 
 Section occupancy_section(const ClusterContext& context, const Coverage& coverage,
                           const Occupancy& occupancy, const Ledger& ledger);

@@ -140,7 +140,7 @@ Chart chart_of(const Table& table) {
           .max_rows = is_cut ? kRowsInChart : 0};
 }
 
-/// `largest of 12 users, ada, held 31%`; empty unless there is a choice.
+/// `largest user, ada, held 31%`; empty unless there is a choice.
 std::string leader_of(const std::vector<NamedUse>& groups, std::string_view noun,
                       const Use& total) {
   const auto named = std::ranges::count_if(groups, is_named);

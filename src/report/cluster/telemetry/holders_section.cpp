@@ -9,6 +9,7 @@
 #include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/telemetry/words.hpp"
+#include "base/units.hpp"
 
 namespace gputally::readings {
 namespace {

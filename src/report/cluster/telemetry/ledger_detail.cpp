@@ -8,6 +8,7 @@
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/telemetry/words.hpp"
 #include "report/cluster/withholding.hpp"
+#include "base/units.hpp"
 
 namespace gputally::readings {
 namespace {

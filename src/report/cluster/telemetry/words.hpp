@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/cluster/context.hpp"
-#include "base/units.hpp"
 
 namespace gputally::readings {
 

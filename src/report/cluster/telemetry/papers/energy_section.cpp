@@ -11,6 +11,7 @@
 #include "base/figures.hpp"
 #include "base/text.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
+#include "base/units.hpp"
 
 namespace gputally::papers {
 namespace {

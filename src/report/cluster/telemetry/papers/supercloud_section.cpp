@@ -94,7 +94,7 @@ void add_rhythm(Table& table, const Rhythm& rhythm, const Imbalance& imbalance) 
 }  // namespace
 
 Section supercloud_section(const ClusterContext& context, const Join& join) {
-  const Method method = context.as_published ? Method::kAsPublished : Method::kComparable;
+  const Method method = studies::comparable_to(studies::method_of(context));
   const std::vector<JobFigures> jobs = job_figures(context, join, method);
   const Utilisation all = job_utilisation(context, jobs, method).all;
 

@@ -11,6 +11,7 @@
 #include "report/cluster/telemetry/papers/parts.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
 #include "report/cluster/withholding.hpp"
+#include "base/units.hpp"
 
 namespace gputally::papers {
 namespace {

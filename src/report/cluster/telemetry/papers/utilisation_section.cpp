@@ -38,8 +38,7 @@ struct NamedGroup {
 std::string meaning_of(bool as_published) {
   if (as_published) {
     return "As in the SuperCloud study: only runs of over 30 s, a job's peak is the mean of its "
-           "GPUs' "
-           "peaks, and memory is measured against the most seen or against a V100's.";
+           "GPUs' peaks, and memory is measured against the most seen or against a V100's.";
   }
   return "Every measured attempt counts, a job's peak is its highest GPU's, and memory is measured "
          "against the GPU's own.";

@@ -1,4 +1,4 @@
-#include "report/cluster/telemetry/digest/actions_section.hpp"
+#include "report/cluster/actions_section.hpp"
 
 #include <array>
 
