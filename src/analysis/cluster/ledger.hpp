@@ -59,6 +59,10 @@ struct Ledger {
   [[nodiscard]] Maybe<> allocated_gpu_s() const {
     return active_gpu_s + idle_gpu_s + unobserved_gpu_s - doubtful_gpu_s;
   }
+  [[nodiscard]] Maybe<> allocated_share() const { return allocated_gpu_s() / capacity_gpu_s; }
+  [[nodiscard]] Maybe<> observed_gpu_s() const { return active_gpu_s + idle_gpu_s; }
+  /// Whether the terms make up the capacity, and not just the time that was allocated.
+  [[nodiscard]] bool is_whole() const { return unallocated_gpu_s || gap == Gap::kNoHolders; }
 };
 
 /// From the jobs alone, so all allocated time is unobserved.

@@ -161,7 +161,7 @@ std::string first_sentence(const std::string& text) {
 }
 
 /// Whether the report can lead with what the GPUs did, rather than with who held them.
-bool shows_use(const Ledger& ledger) { return ledger.active_gpu_s + ledger.idle_gpu_s > 0.0; }
+bool shows_use(const Ledger& ledger) { return ledger.observed_gpu_s() > 0.0; }
 
 std::vector<std::string> answer_of(const ClusterContext& context, const Results& results) {
   const SchedulerSections& scheduler = results.scheduler;

@@ -68,7 +68,7 @@ std::string total_sentence(const ClusterContext& context, const Usage& usage,
     sentence += fmt::format(", worth {}{}", usage.total.unpriced_gpu_s > 0 ? "at least " : "",
                             readable_money(usage.total.cost(), context.site.currency));
   }
-  const Maybe<> share = ledger.allocated_gpu_s() / ledger.capacity_gpu_s;
+  const Maybe<> share = ledger.allocated_share();
   const bool reaches_outside =
       !occupancy.cells.empty() && occupancy.observed_gpu_s() < selection.gpu_s * kNearlyAll;
   const bool is_share_of_part = reaches_outside && !selection.filter.clips();

@@ -109,7 +109,7 @@ std::vector<Fact> period_facts(const ClusterContext& context, const Coverage& co
   };
   const std::vector<Period>& periods = coverage.accounted;
   const bool is_known = !periods.empty();
-  const Maybe<> share = ledger.allocated_gpu_s() / ledger.capacity_gpu_s;
+  const Maybe<> share = ledger.allocated_share();
   return {
       {.key = "ledger.allocated_share",
        .label = ledger.gap == Gap::kFiltered ? "Capacity held by these jobs" : "Capacity allocated",
@@ -170,7 +170,7 @@ Table model_table(const Ledger& ledger) {
 }
 
 std::string lead_of(const ClusterContext& context, const Coverage& coverage, const Ledger& ledger) {
-  const Maybe<> share = ledger.allocated_gpu_s() / ledger.capacity_gpu_s;
+  const Maybe<> share = ledger.allocated_share();
   if (!share) return "";
   return fmt::format(
       "From {}, the cluster had {} GPU-hours to give, and {} held {}{} of them.",

@@ -163,7 +163,7 @@ Section holders_section(const ClusterContext& context, const Ledger& ledger,
                  with_job_columns(tables.of("job_id", words.job_label, words.job, breakdown.by_job),
                                   context, words, breakdown.by_job)}};
   section.tables.back().key = "ledger.by_job";
-  const bool has_readings = ledger.active_gpu_s + ledger.idle_gpu_s > 0.0;
+  const bool has_readings = ledger.observed_gpu_s() > 0.0;
   for (Table& table : section.tables) {
     if (table.rows.empty() || !has_readings) {
       table.prominence = Prominence::kData;

@@ -15,7 +15,7 @@ constexpr double kMuchStrayShare = 0.05;
 constexpr double kLittleObservedShare = 0.5;
 
 Maybe<> observed_share(const Ledger& ledger) {
-  return (ledger.active_gpu_s + ledger.idle_gpu_s) / ledger.allocated_gpu_s();
+  return ledger.observed_gpu_s() / ledger.allocated_gpu_s();
 }
 
 std::vector<Fact> basis_facts(const Breakdown& breakdown) {

@@ -168,7 +168,7 @@ void add_facts(Section& section, const std::vector<Line>& wholes, const std::vec
 }
 
 Fact idle_share_fact(const Ledger& ledger) {
-  const Maybe<> share = ledger.idle_gpu_s / (ledger.active_gpu_s + ledger.idle_gpu_s);
+  const Maybe<> share = ledger.idle_gpu_s / ledger.observed_gpu_s();
   const bool is_of_all = ledger.gap == Ledger::Gap::kNoHolders;
   return {.key = "ledger.idle_share",
           .label = is_of_all ? "Observed time idle" : "Idle while allocated",
@@ -224,7 +224,7 @@ void add_time_charts(Section& section, const Table& table, const std::vector<Use
 }
 
 Chart ledger_chart(const Table& lines, const Ledger& ledger) {
-  const bool is_whole = ledger.unallocated_gpu_s || ledger.gap == Ledger::Gap::kNoHolders;
+  const bool is_whole = ledger.is_whole();
   const Maybe<> gpu_s = is_whole ? ledger.capacity_gpu_s : ledger.allocated_gpu_s();
   return {
       .kind = Chart::Kind::kRanking,

@@ -20,7 +20,7 @@ std::string shares_of(const Ledger& ledger, Maybe<> whole_gpu_s) {
     shares.push_back(fmt::format("{} {}{}", readable_share(gpu_s / whole_gpu_s),
                                  shares.empty() ? "were " : "", what));
   };
-  if (ledger.active_gpu_s + ledger.idle_gpu_s > 0.0) {
+  if (ledger.observed_gpu_s() > 0.0) {
     add(ledger.active_gpu_s, "active");
     add(ledger.idle_gpu_s, ledger.unallocated_gpu_s ? "allocated but idle" : "idle");
   }
@@ -37,7 +37,7 @@ std::string largest_part_of(const ClusterContext& context, const PricedSplit& to
       *std::ranges::max_element(lines, {}, [](const Line& line) { return *line.gpu_s; });
   if (largest.gpu_s <= total.split.seconds(Part::kOtherIdle)) return "";
   std::string label = largest.label;
-  if (!label.starts_with("GPU")) label.front() = to_lower(label.front());
+  label.front() = to_lower(label.front());
   return fmt::format(" The largest part of it, {}, is {}.",
                      readable_share(largest.gpu_s / total.split.idle_s()), label);
 }
@@ -46,8 +46,7 @@ std::string largest_part_of(const ClusterContext& context, const PricedSplit& to
 
 std::string ledger_sentence(const ClusterContext& context, const Ledger& ledger,
                             const Breakdown& breakdown) {
-  const bool has_no_holders = ledger.gap == Ledger::Gap::kNoHolders;
-  const bool is_whole = ledger.unallocated_gpu_s || has_no_holders;
+  const bool is_whole = ledger.is_whole();
   const Maybe<> whole_gpu_s = is_whole ? ledger.capacity_gpu_s : ledger.allocated_gpu_s();
   if (!(whole_gpu_s > 0.0)) return "";
   const std::string which =
@@ -55,7 +54,7 @@ std::string ledger_sentence(const ClusterContext& context, const Ledger& ledger,
   std::string sentence =
       fmt::format("Of the {} GPU-hours {}, {}.", readable_number(whole_gpu_s / kHour), which,
                   shares_of(ledger, whole_gpu_s));
-  if (has_no_holders) sentence += " Nothing says which GPUs were allocated, or to whom.";
+  if (ledger.gap == Ledger::Gap::kNoHolders) sentence += " Nothing says which GPUs were allocated, or to whom.";
   const Maybe<> modelled_share =
       Maybe<>(breakdown.gpu_s_by_basis[static_cast<std::size_t>(Basis::kModelled)]) /
       breakdown.total.split.observed_s();
