@@ -90,19 +90,6 @@ void write_side_by_side(Screen& screen, const std::vector<Block>& blocks) {
   }
 }
 
-/// At its spaces. A single word that is too long is left to be cut.
-std::vector<std::string> lines_of_cell(std::string_view cell, int width) {
-  std::vector<std::string> lines;
-  for (const std::string_view word : split(cell, ' ')) {
-    if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > width) {
-      lines.emplace_back(word);
-    } else {
-      lines.back().append(" ").append(word);
-    }
-  }
-  return lines;
-}
-
 void fold_cells(Block& block) {
   Block folded = block;
   const std::size_t first = block.title.empty() ? 0 : kHeadingRows;
@@ -111,7 +98,7 @@ void fold_cells(Block& block) {
     std::size_t height = folded.height() + 1;
     for (std::size_t i = 0; i < block.strips.size(); ++i) {
       std::vector<std::string>& cells = folded.strips[i].cells;
-      std::ranges::move(lines_of_cell(block.strips[i].cells[row], block.strips[i].width),
+      std::ranges::move(wrapped_lines(block.strips[i].cells[row], block.strips[i].width),
                         std::back_inserter(cells));
       height = std::max(height, cells.size());
     }

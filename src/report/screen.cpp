@@ -12,8 +12,6 @@ namespace {
 
 /// Enough for 40 columns with a margin taken off.
 constexpr int kFewestColumns = 36;
-/// Longer lines of prose are hard to read.
-constexpr int kMostColumns = 120;
 
 struct Character {
   std::string_view bytes;
@@ -114,8 +112,20 @@ std::string padded_right(std::string_view text, int width) {
   return std::string(text) + spaces(width - display_width(text));
 }
 
+std::vector<std::string> wrapped_lines(std::string_view text, int width) {
+  std::vector<std::string> lines;
+  for (const std::string_view word : split(text, ' ')) {
+    if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > width) {
+      lines.emplace_back(word);
+    } else {
+      lines.back().append(" ").append(word);
+    }
+  }
+  return lines;
+}
+
 Screen::Screen(Terminal terminal)
-    : columns_(std::clamp(terminal.columns, kFewestColumns, kMostColumns)),
+    : columns_(std::clamp(terminal.columns, kFewestColumns, kMostProseColumns)),
       colour_(terminal.colour) {}
 
 Screen& Screen::write(std::string_view text, Style style) {

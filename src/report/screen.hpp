@@ -5,11 +5,15 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "report/render.hpp"
 
 /// Text laid out for a terminal. Widths are in columns, of which a wide character takes two.
 namespace gputally {
+
+/// Longer lines are hard to read.
+inline constexpr int kMostProseColumns = 120;
 
 /// The text without anything that a terminal would obey or that would reorder a line.
 std::string printable(std::string_view text);
@@ -21,6 +25,9 @@ std::string fitted(std::string_view text, int width);
 
 std::string padded_left(std::string_view text, int width);
 std::string padded_right(std::string_view text, int width);
+
+/// At least one line, broken at spaces. A single word that is too long is left whole.
+std::vector<std::string> wrapped_lines(std::string_view text, int width);
 
 enum class Style : std::uint8_t { kPlain, kBold, kFaint, kWarning, kCommand };
 

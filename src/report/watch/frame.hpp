@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -111,6 +112,9 @@ struct Frame {
   }
   [[nodiscard]] Maybe<> gpu_idle_power_w() const {
     return sum(DeviceKind::kGpu, [](const DeviceFrame& each) { return each.idle_power_w; });
+  }
+  [[nodiscard]] bool is_simulated() const {
+    return std::ranges::any_of(devices, [](const auto& each) { return each.info.is_simulated; });
   }
   /// Empty if there is none.
   [[nodiscard]] std::string label(const std::string& name) const {

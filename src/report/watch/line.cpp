@@ -1,8 +1,7 @@
 #include "report/watch/line.hpp"
 
 #include <algorithm>
-
-#include "base/text.hpp"
+#include <utility>
 
 namespace gputally::watch {
 
@@ -43,18 +42,11 @@ std::string Line::shown(Terminal terminal) const {
 }
 
 Lines wrapped(const Line& mark, std::string_view text, int columns, Style style) {
-  constexpr int kMostColumns = 120;
-  const int room = std::min(columns, kMostColumns) - mark.width();
-  Lines lines{mark};
-  int used = 0;
-  for (const std::string_view word : split(text, ' ')) {
-    if (used > 0 && used + 1 + display_width(word) > room) {
-      lines.emplace_back().pad(mark.width());
-      used = 0;
-    }
-    const std::string piece = (used > 0 ? " " : "") + std::string(word);
-    lines.back().add(piece, style);
-    used += display_width(piece);
+  const int room = std::min(columns, kMostProseColumns) - mark.width();
+  Lines lines;
+  for (std::string& words : wrapped_lines(text, room)) {
+    Line line = lines.empty() ? mark : Line().pad(mark.width());
+    lines.push_back(line.add(std::move(words), style));
   }
   return lines;
 }

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -161,14 +160,13 @@ std::string csv_rows(const Frame& frame) {
 }
 
 std::string json_line(const Frame& frame) {
-  const auto is_simulated = [](const DeviceFrame& each) { return each.info.is_simulated; };
   JsonWriter json;
   json.open_object(JsonWriter::Layout::kOneLine);
   write(json, {{"schema", 1},
                {"time", stamp(frame.unix_s)},
                {"elapsed_s", rounded(frame.elapsed_s)},
                {"last", frame.is_last},
-               {"simulated", std::ranges::any_of(frame.devices, is_simulated)},
+               {"simulated", frame.is_simulated()},
                {"node", frame.node}});
   write_object(json.key("labels"), {frame.labels.begin(), frame.labels.end()});
   json.key("gpu_energy_j").value(rounded(frame.energy_j(kGpu)));

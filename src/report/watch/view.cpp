@@ -31,11 +31,6 @@ std::string joined(const auto& texts, std::string_view separator = ", ") {
   return fmt::to_string(fmt::join(texts, separator));
 }
 
-bool is_simulated(const Frame& frame) {
-  return std::ranges::any_of(frame.devices,
-                             [](const auto& each) { return each.info.is_simulated; });
-}
-
 Line title(const Frame& frame, int columns) {
   std::map<std::string, int> models;
   for (const DeviceFrame& device : frame.devices) {
@@ -45,7 +40,7 @@ Line title(const Frame& frame, int columns) {
   if (const std::string job = frame.label("hpc_job"); !job.empty()) parts.push_back("job " + job);
   for (const auto& [name, count] : models) parts.push_back(fmt::format("{} × {}", count, name));
 
-  Line line(is_simulated(frame) ? "SIMULATED " : "", Style::kWarning);
+  Line line(frame.is_simulated() ? "SIMULATED " : "", Style::kWarning);
   const std::string clock = slurm_duration(std::llround(frame.elapsed_s));
   const int room = columns - line.width() - display_width(clock) - 2;
   if (room > 0) line.add(fitted(joined(parts, " · "), room), Style::kBold);
@@ -167,7 +162,7 @@ Texts view_lines(const Frame& frame, Viewport viewport, const Texts& footer) {
 }
 
 std::string total_text(const Frame& frame, Terminal terminal) {
-  Lines lines{Line(is_simulated(frame) ? "SIMULATED " : "", Style::kWarning)
+  Lines lines{Line(frame.is_simulated() ? "SIMULATED " : "", Style::kWarning)
                   .add(fmt::format("In {} on {}:", readable_timing(frame.elapsed_s), frame.node),
                        Style::kBold)};
   int label_columns = 9;
