@@ -124,7 +124,6 @@ struct Chart {
     kAreas,        ///< Steps that hold from each `x` to the next, filled and stacked.
     kBoxes,        ///< `y` is five columns: low whisker, quartile, median, quartile, high whisker.
     kHeatMap,      ///< `x` across, `group` down, one `y` as the colour.
-    kTreeMap,      ///< A tile for each `x`, with one `y` as its area.
     kTimeline,     ///< A lane for each `group`, with a bar from `x` to the first `y`, coloured by
                    ///< the second and named by the third.
     kPoints,       ///< A dot for each row at `x` and one `y`, coloured by `group`. `overlays` are

@@ -14,11 +14,13 @@ namespace {
 // These follow the order of their enums, and web/src/chart/spec.ts has the same names.
 constexpr auto kKindNames =
     std::to_array<std::string_view>({"bars", "stacked-bars", "ranking", "lines", "areas", "boxes",
-                                     "heat-map", "tree-map", "timeline", "points"});
+                                     "heat-map", "timeline", "points"});
 constexpr auto kUnitNames = std::to_array<std::string_view>(
     {"text", "count", "number", "gpus", "gpu-hours", "seconds", "fraction", "money", "time",
      "seconds", "joules", "watts", "mebibytes", "celsius", "megahertz", "grams", "nanoseconds",
      "bytes"});
+static_assert(kKindNames.size() == static_cast<std::size_t>(Chart::Kind::kPoints) + 1);
+static_assert(kUnitNames.size() == static_cast<std::size_t>(Unit::kBytes) + 1);
 
 /// Areas of several `y` for each group become zoomable lanes, whose rows the last `y` names.
 std::string_view kind_name(const Chart& chart) {

@@ -28,7 +28,6 @@ export function heightsOf({ frame, hidden }: Drawing, isStacked: boolean): numbe
 
 export const FONT = "Inter, Helvetica, Arial, sans-serif";
 export const FONT_SIZE = 12;
-export const USUAL_HEIGHT = 270;
 
 const ruler = document.createElement("canvas").getContext("2d");
 

@@ -9,7 +9,7 @@ const MOST_LINES = 6;
 const DASHES = "path://M0 0h5v2H0zM7 0h5v2H7z";
 
 function names({ spec, frame }: Drawing): string[] {
-  if (["boxes", "heat-map", "tree-map", "timeline"].includes(spec.kind)) return [];
+  if (["boxes", "heat-map", "timeline"].includes(spec.kind)) return [];
   const all = [...frame.series, ...frame.overlays].map(({ name }) => name);
   return all.length > 1 || spec.y.length > 1 || spec.group ? all : [];
 }

@@ -6,7 +6,6 @@ import {
   HeatmapChart,
   LineChart,
   ScatterChart,
-  TreemapChart,
 } from "echarts/charts";
 import {
   DataZoomInsideComponent,
@@ -21,10 +20,10 @@ import { SVGRenderer } from "echarts/renderers";
 import { activity, activityHeight } from "./activity";
 import { bars } from "./bars";
 import { boxes } from "./boxes";
-import { type Drawing, FONT, FONT_SIZE, USUAL_HEIGHT } from "./drawing";
+import { type Drawing, FONT, FONT_SIZE } from "./drawing";
 import { legendHeight } from "./legend";
 import { lines, zoomHeight } from "./lines";
-import { heatMap, treeMap } from "./maps";
+import { heatMap } from "./heat_map";
 import { points } from "./points";
 import type { Kind } from "./spec";
 import { lanesOf, timeline } from "./timeline";
@@ -36,7 +35,6 @@ use([
   HeatmapChart,
   LineChart,
   ScatterChart,
-  TreemapChart,
   DataZoomInsideComponent,
   DataZoomSliderComponent,
   GridComponent,
@@ -54,12 +52,12 @@ const BUILDERS: Record<Kind, (drawing: Drawing) => EChartsOption> = {
   areas: lines,
   boxes,
   "heat-map": heatMap,
-  "tree-map": treeMap,
   timeline,
   points,
   activity,
 };
 
+const USUAL_HEIGHT = 270;
 /** Any taller and a chart would not fit on a printed page. */
 const GREATEST_HEIGHT = 900;
 

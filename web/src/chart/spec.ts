@@ -23,7 +23,6 @@ export type Kind =
   | "areas"
   | "boxes"
   | "heat-map"
-  | "tree-map"
   | "timeline"
   | "points"
   | "activity";

@@ -1,7 +1,6 @@
 import type { ContinuousVisualMapComponentOption, EChartsOption } from "echarts";
 import { categoryAxis, categoryNames } from "./axes";
-import { MAIN_COLOUR } from "./colours";
-import { type Drawing, heightsOf, largest, smallest, textWidth, USUAL_HEIGHT } from "./drawing";
+import { type Drawing, heightsOf, largest, smallest } from "./drawing";
 import { readable } from "./figures";
 import { plotArea } from "./legend";
 import { isNumber } from "./series";
@@ -9,7 +8,6 @@ import type { Unit } from "./spec";
 import { tooltip } from "./tooltip";
 
 export const KEY_HEIGHT = 30;
-const NARROWEST_NAMED_TILE = 48;
 
 type Patch = [across: number, down: number, value: number];
 
@@ -62,51 +60,6 @@ export function heatMap(drawing: Drawing): EChartsOption {
       progressive: 0,
       itemStyle: { borderColor: theme.paper, borderWidth: 2, borderRadius: 3 },
       emphasis: { disabled: true },
-    },
-  };
-}
-
-export function treeMap(drawing: Drawing): EChartsOption {
-  const { spec, frame, theme } = drawing;
-  const { name: label = "", unit = "number", values = [] } = frame.series[0] ?? {};
-  const tiles = categoryNames(drawing).map((name, place) => ({ name, value: values[place] ?? 0 }));
-  const total = tiles.reduce((sum, { value }) => sum + value, 0);
-  // A cut figure would mislead, so a tile that may be too narrow for one goes without.
-  const caption = (name: string, value: number): string => {
-    const side = Math.sqrt((value / total) * drawing.width * USUAL_HEIGHT);
-    const figure = readable(value, unit, spec.currency);
-    if (side > 1.4 * textWidth(figure) + 14) return `${name}\n${figure}`;
-    return side > NARROWEST_NAMED_TILE ? name : "";
-  };
-  return {
-    tooltip: tooltip(drawing, "item", ({ name, value }) => [
-      name,
-      [{ name: label, unit, value: Number(value) }],
-    ]),
-    series: {
-      type: "treemap",
-      data: tiles.filter(({ value }) => value > 0),
-      left: 0,
-      right: 0,
-      top: 0,
-      bottom: 0,
-      roam: false,
-      nodeClick: false,
-      squareRatio: 1,
-      breadcrumb: { show: false },
-      levels: [
-        {
-          color: [MAIN_COLOUR],
-          itemStyle: { borderColor: theme.paper, gapWidth: 2 },
-        },
-      ],
-      itemStyle: { borderRadius: 3 },
-      label: {
-        position: "insideTopLeft",
-        color: "#ffffff",
-        lineHeight: 16,
-        formatter: ({ name, value }) => caption(name, Number(value)),
-      },
     },
   };
 }
