@@ -1,4 +1,5 @@
-import { Colours, DARK, LIGHT, STILL, type Theme } from "./chart/colours";
+import { Colours } from "./chart/colours";
+import { DARK, LIGHT, STILL, type Theme } from "./chart/theme";
 import { Figure } from "./chart/figure";
 import { addCopyButton } from "./commands";
 import { all } from "./dom";

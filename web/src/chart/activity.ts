@@ -1,9 +1,9 @@
 import type { CustomSeriesOption, CustomSeriesRenderItem, EChartsOption } from "echarts";
 import { type Drawing, largest, textWidth } from "./drawing";
-import { readable, tickLabel } from "./figures";
+import { FINE_TIMES, readable, tickLabel } from "./readable";
 import { type Lane, lanesIn, type Slice } from "./lanes";
 import { legend, legendHeight } from "./legend";
-import { slider, zoomHeight } from "./lines";
+import { slider, zoomHeight } from "./zoom";
 import { type TooltipLine, tooltip } from "./tooltip";
 
 const AXIS_HEIGHT = 34;
@@ -64,7 +64,7 @@ function timeLabel(ns: number, to: number): string {
   if (ns === 0) return tickLabel(0, "nanoseconds");
   const step = Math.min(Math.max(Math.floor(Math.log10(to) / 3), 0), 3);
   const figure = (ns / 1000 ** step).toLocaleString("en", { maximumFractionDigits: 9 });
-  return `${figure} ${["ns", "µs", "ms", "s"][step]}`;
+  return `${figure} ${FINE_TIMES[step]}`;
 }
 
 /** A lane for each group, which shows more of its rows the further it is zoomed in. */

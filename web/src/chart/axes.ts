@@ -1,6 +1,6 @@
 import type { XAXisComponentOption } from "echarts";
 import { type Drawing, largest, smallest, textWidth } from "./drawing";
-import { DAY, HOUR, readable, SYMBOLS, tickLabel, timeOfDay } from "./figures";
+import { DAY, HOUR, readable, SYMBOLS, tickLabel, timeOfDay } from "./readable";
 import { croppedScale, linearScale, logScale } from "./scales";
 import { isNumber } from "./series";
 import type { Unit } from "./spec";

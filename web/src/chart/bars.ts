@@ -1,7 +1,7 @@
 import type { BarSeriesOption, EChartsOption, LineSeriesOption } from "echarts";
 import { categoryAxis, categoryNames, quantityAxis, yQuantity } from "./axes";
 import { type Drawing, heightsOf, textWidth } from "./drawing";
-import { readable } from "./figures";
+import { readable } from "./readable";
 import { legend, plotArea } from "./legend";
 import { overlayStyle } from "./lines";
 import { isNumber, type Series } from "./series";

@@ -71,38 +71,3 @@ export class Colours {
     });
   }
 }
-
-/** These follow styles/theme.css. */
-export interface Theme {
-  paper: string;
-  ink: string;
-  softInk: string;
-  rule: string;
-  faintRule: string;
-  /** From least to most. */
-  ramp: string[];
-  hasControls: boolean;
-}
-
-export const LIGHT: Theme = {
-  paper: "#ffffff",
-  ink: "#17202e",
-  softInk: "#5a6577",
-  rule: "#c9cfd9",
-  faintRule: "#e9ecf1",
-  ramp: ["#eef4fb", "#8db9e6", BLUE, "#12356b"],
-  hasControls: true,
-};
-
-/** For saved and printed charts. */
-export const STILL: Theme = { ...LIGHT, hasControls: false };
-
-export const DARK: Theme = {
-  paper: "#181d26",
-  ink: "#e8ecf2",
-  softInk: "#a0aabb",
-  rule: "#465062",
-  faintRule: "#29303d",
-  ramp: ["#1e2735", "#27508a", "#4f94e0", "#cfe5fc"],
-  hasControls: true,
-};

@@ -1,4 +1,4 @@
-import type { Theme } from "./colours";
+import type { Theme } from "./theme";
 import { type Frame, isNumber, type Series } from "./series";
 import type { ChartSpec } from "./spec";
 

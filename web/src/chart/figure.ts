@@ -1,8 +1,9 @@
 import { type ECharts, init } from "echarts/core";
 import { button, download, element } from "../dom";
-import type { Colours, Theme } from "./colours";
+import type { Colours } from "./colours";
+import type { Theme } from "./theme";
 import type { Drawing } from "./drawing";
-import { zoomHeight } from "./lines";
+import { zoomHeight } from "./zoom";
 import { heightFor, optionFor } from "./option";
 import { frameOf } from "./series";
 import type { ChartSpec } from "./spec";

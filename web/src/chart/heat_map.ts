@@ -1,7 +1,7 @@
 import type { ContinuousVisualMapComponentOption, EChartsOption } from "echarts";
 import { categoryAxis, categoryNames } from "./axes";
 import { type Drawing, heightsOf, largest, smallest } from "./drawing";
-import { readable } from "./figures";
+import { readable } from "./readable";
 import { plotArea } from "./legend";
 import { isNumber } from "./series";
 import type { Unit } from "./spec";

@@ -1,24 +1,14 @@
-import type { DataZoomComponentOption, EChartsOption, LineSeriesOption } from "echarts";
+import type { EChartsOption, LineSeriesOption } from "echarts";
 import { type Axis, categoryAxis, categoryNames, quantityAxis, timeAxis, yQuantity } from "./axes";
 import { type Drawing, heightsOf } from "./drawing";
-import { readable } from "./figures";
+import { readable } from "./readable";
 import { legend, plotArea } from "./legend";
 import { isNumber, type Series } from "./series";
-import type { ChartSpec } from "./spec";
+import { isOverTime, slider, zoomHeight } from "./zoom";
 import { linesAt, tooltip } from "./tooltip";
-
-const ZOOM_HEIGHT = 30;
 
 /** `place` indexes the frame, for the tooltip. */
 export type Point = [x: number, y: number | null, place: number];
-
-function isOverTime({ kind, x }: ChartSpec): boolean {
-  return (kind === "lines" || kind === "areas") && x.unit.endsWith("time");
-}
-
-export function zoomHeight({ spec, theme }: Drawing): number {
-  return (isOverTime(spec) || spec.kind === "activity") && theme.hasControls ? ZOOM_HEIGHT : 0;
-}
 
 export function overlayStyle({ theme }: Drawing): LineSeriesOption {
   return { type: "line", color: theme.ink, lineStyle: { type: [5, 4], width: 1.5 }, z: 5 };
@@ -62,27 +52,6 @@ function stepPoints(drawing: Drawing, { values }: Series): Point[] {
     if (x === null) return [];
     return startsGap(place) ? [at(x, place - 1), at(x, place)] : [at(x, place)];
   });
-}
-
-export function slider({ theme, zoom }: Drawing): DataZoomComponentOption {
-  return {
-    ...zoom,
-    type: "slider",
-    show: theme.hasControls,
-    filterMode: "none",
-    left: 56,
-    right: 16,
-    bottom: 6,
-    height: 14,
-    brushSelect: false,
-    showDataShadow: false,
-    showDetail: false,
-    borderColor: "transparent",
-    backgroundColor: "transparent",
-    fillerColor: theme.faintRule,
-    handleSize: "120%",
-    handleStyle: { color: theme.paper, borderColor: theme.softInk },
-  };
 }
 
 /** Lines, and the filled and stacked steps of areas. */

@@ -1,7 +1,7 @@
 import type { EChartsOption, LineSeriesOption, ScatterSeriesOption } from "echarts";
 import { quantityAxis, yQuantity } from "./axes";
 import { type Drawing, heightsOf } from "./drawing";
-import { readable } from "./figures";
+import { readable } from "./readable";
 import { legend, plotArea } from "./legend";
 import { linePoints, overlayStyle, type Point } from "./lines";
 import { isNumber, type Series } from "./series";

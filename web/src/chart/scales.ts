@@ -1,5 +1,5 @@
 import { largest, smallest } from "./drawing";
-import { DAY, HOUR, MINUTE } from "./figures";
+import { DAY, HOUR, MINUTE } from "./readable";
 import type { Unit } from "./spec";
 
 export interface Scale {

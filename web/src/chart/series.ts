@@ -1,4 +1,4 @@
-import { readable } from "./figures";
+import { readable } from "./readable";
 import type { Cell, ChartSpec, Column, Unit } from "./spec";
 
 /** The spec's rows, turned so that every series has a value or null for every `x`. */

@@ -1,5 +1,5 @@
 import { init } from "echarts/core";
-import { STILL } from "./colours";
+import { STILL } from "./theme";
 import { type Drawing, FONT } from "./drawing";
 import { heightFor, optionFor } from "./option";
 

@@ -1,7 +1,7 @@
 import type { TooltipComponentOption } from "echarts";
 import { element } from "../dom";
 import type { Drawing } from "./drawing";
-import { readable } from "./figures";
+import { readable } from "./readable";
 import type { Unit } from "./spec";
 
 export interface TooltipLine {

@@ -15,7 +15,7 @@ export const SYMBOLS = new Map<Unit, string>([
   ["grams", "g"],
 ]);
 
-const FINE_TIMES = ["ns", "µs", "ms", "s"];
+export const FINE_TIMES = ["ns", "µs", "ms", "s"];
 const SIZES = ["B", "kB", "MB", "GB", "TB"];
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });

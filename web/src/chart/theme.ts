@@ -1,0 +1,36 @@
+import { MAIN_COLOUR } from "./colours";
+
+/** These follow styles/theme.css. */
+export interface Theme {
+  paper: string;
+  ink: string;
+  softInk: string;
+  rule: string;
+  faintRule: string;
+  /** From least to most. */
+  ramp: string[];
+  hasControls: boolean;
+}
+
+export const LIGHT: Theme = {
+  paper: "#ffffff",
+  ink: "#17202e",
+  softInk: "#5a6577",
+  rule: "#c9cfd9",
+  faintRule: "#e9ecf1",
+  ramp: ["#eef4fb", "#8db9e6", MAIN_COLOUR, "#12356b"],
+  hasControls: true,
+};
+
+/** For saved and printed charts. */
+export const STILL: Theme = { ...LIGHT, hasControls: false };
+
+export const DARK: Theme = {
+  paper: "#181d26",
+  ink: "#e8ecf2",
+  softInk: "#a0aabb",
+  rule: "#465062",
+  faintRule: "#29303d",
+  ramp: ["#1e2735", "#27508a", "#4f94e0", "#cfe5fc"],
+  hasControls: true,
+};
