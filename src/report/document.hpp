@@ -146,8 +146,8 @@ struct Chart {
   std::string y_label;
   bool log_x = false;
   bool log_y = false;
-  /// Lets the y axis of lines begin near the least value, for changes that zero would flatten.
-  bool is_y_cropped = false;
+  /// Lets the axes of lines begin near the least values, for changes that zero would flatten.
+  bool is_cropped = false;
   /// Takes the page's whole width instead of half.
   bool wide = false;
   /// Draws only the first rows; 0 means all.

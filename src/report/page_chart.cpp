@@ -92,7 +92,7 @@ std::string chart_spec(Html& html, const Chart& chart, const Drawn& drawn) {
   json.key("yLabel").value(shortened(chart.y_label, kPageNameBytes));
   json.key("logX").value(chart.log_x);
   json.key("logY").value(chart.log_y);
-  json.key("isYCropped").value(chart.is_y_cropped);
+  json.key("isCropped").value(chart.is_cropped);
   json.key("currency").value(shortened(drawn.document.currency, kPageNameBytes));
   json.key("zone").value(drawn.document.zone.name());
   json.key("simulated").value(drawn.document.simulated);

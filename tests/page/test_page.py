@@ -246,6 +246,27 @@ def test_hostile_names_stay_text(open_page: Opener, gputally: "Gputally", tmp_pa
     assert page.locator("img, #x, script:not([type])").count() == 1
 
 
+def test_lone_values_below_zero_can_be_seen(
+    open_page: Opener, gputally: "Gputally", tmp_path: Path
+) -> None:
+    file = report_on(gputally, tmp_path, {"ada": 6})
+    shares = [-0.04, None, -0.02, None, *[-0.01] * 16]
+    column = {"label": "", "unit": "count", "cells": list(range(len(shares)))}
+    lines = {"kind": "lines", "x": column, "y": [column | {"unit": "fraction", "cells": shares}]}
+    markup = file.read_text()
+    spec = re.findall('<script type="application/json">(.*?)</script>', markup)[0]
+    file.write_text(markup.replace(spec, json.dumps(json.loads(spec) | lines)))
+
+    plot = open_page(file).locator("header .plot")
+
+    ticks = plot.locator("text", has_text="%").all_text_contents()
+    assert ticks == ["-4%", "-3%", "-2%", "-1%", "0%"]
+    widths = plot.locator("path[fill='#3577c4']").evaluate_all(
+        "dots => dots.map(dot => dot.getBoundingClientRect().width)"
+    )
+    assert sum(width > 0 for width in widths) == 2
+
+
 def test_a_pipeline_is_drawn_before_and_after(
     gputally: "Gputally", open_page: Opener, tmp_path: Path
 ) -> None:
@@ -311,6 +332,7 @@ def test_a_jobs_lines_and_times_stay_whole_on_a_phone(open_page: Opener, job_pag
     }"""
     cells = page.locator("td", has_text="#SBATCH").all()
     assert [cell.evaluate(count_lines) for cell in cells] == [1, 1, 1, 1]
+    assert all(cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth") for cell in cells)
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 

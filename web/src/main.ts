@@ -1,6 +1,6 @@
 import { Colours } from "./chart/colours";
-import { DARK, LIGHT, STILL, type Theme } from "./chart/theme";
 import { Figure } from "./chart/figure";
+import { DARK, LIGHT, PRINTED, type Theme } from "./chart/theme";
 import { addCopyButton } from "./commands";
 import { all } from "./dom";
 import { followReader } from "./navigation";
@@ -12,7 +12,7 @@ const tables = all<HTMLTableElement>("table");
 const prefersDark = matchMedia("screen and (prefers-color-scheme: dark)");
 
 function theme(): Theme {
-  if (root.classList.contains("printing")) return STILL;
+  if (root.classList.contains("printing")) return PRINTED;
   return prefersDark.matches ? DARK : LIGHT;
 }
 
@@ -43,7 +43,7 @@ function showCharts(): void {
 
 tables.forEach(enliven);
 all(".command code").forEach(addCopyButton);
-all("p, dd.aside, td.text, .command code").forEach(keepWordsWhole);
+all("p, dd.aside, th, .sort, td.text, .command code").forEach(keepWordsWhole);
 all("nav").forEach(followReader);
 // Charts measure their labels, so they wait for the typeface.
 document.fonts.load("1em Inter").finally(showCharts);

@@ -62,6 +62,10 @@ export function fitToPaper(table: HTMLTableElement): void {
 export function enliven(table: HTMLTableElement): void {
   const body = table.tBodies[0];
   if (!body) return;
+  // A cell cannot be cut to a few lines, but what is in it can.
+  for (const cell of body.querySelectorAll("td.long:first-child")) {
+    cell.replaceChildren(element("span", "name", ...cell.childNodes));
+  }
   if (body.rows.length > 1) makeSortable([...table.querySelectorAll("th")], body);
   if (body.rows.length > MOST_ROWS_UNFOLDED) fold(table, body.rows.length);
 }

@@ -204,7 +204,7 @@ Section frontier_section(const Graph& graph, const PipelinePlan& plan) {
                       .table = "frontier",
                       .x = "slowdown_fraction",
                       .y = {"energy_j"},
-                      .is_y_cropped = true},
+                      .is_cropped = true},
                      {.kind = Chart::Kind::kLines,
                       .title = "Saving beside a straggler",
                       .note = "Against running at the highest clocks and then waiting for it.",

@@ -138,7 +138,7 @@ Section limits(const PowerStudy& study) {
        .x = "limit_w",
        .y = {"relative_cost", "relative_energy", "relative_time"},
        .y_label = fmt::format("Against {:g} W", baseline->limit_w),
-       .is_y_cropped = true,
+       .is_cropped = true,
        .wide = true});
   return section;
 }

@@ -1,10 +1,10 @@
 import type { CustomSeriesOption, CustomSeriesRenderItem, EChartsOption } from "echarts";
 import { type Drawing, largest, textWidth } from "./drawing";
-import { FINE_TIMES, readable, tickLabel } from "./readable";
 import { type Lane, lanesIn, type Slice } from "./lanes";
 import { legend, legendHeight } from "./legend";
-import { slider, zoomHeight } from "./zoom";
+import { FINE_TIMES, readable, tickLabel } from "./readable";
 import { type TooltipLine, tooltip } from "./tooltip";
+import { slider, zoomHeight } from "./zoom";
 
 const AXIS_HEIGHT = 34;
 const LANE_GAP = 8;

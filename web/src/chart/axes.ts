@@ -1,6 +1,6 @@
 import type { XAXisComponentOption } from "echarts";
 import { type Drawing, largest, smallest, textWidth } from "./drawing";
-import { DAY, HOUR, readable, SYMBOLS, tickLabel, timeOfDay } from "./readable";
+import { DAY, evenTickLabel, readable, SYMBOLS, tickLabel, timeOfDay } from "./readable";
 import { croppedScale, linearScale, logScale } from "./scales";
 import { isNumber } from "./series";
 import type { Unit } from "./spec";
@@ -52,10 +52,8 @@ export function quantityAxis(
 ): Axis & { min: number } {
   const mostTicks =
     direction === "up" ? TICKS_UP : Math.min(Math.max((drawing.width - 80) / WIDTH_OF_TICK, 3), 10);
-  const evenScale = drawing.spec.isYCropped && direction === "up" ? croppedScale : linearScale;
+  const evenScale = drawing.spec.isCropped ? croppedScale : linearScale;
   const { min, max, ticks } = (isLog ? logScale : evenScale)(values, unit, mostTicks);
-  // Ticks at 18 h, 1 d and 30 h would change their unit to and fro.
-  const isInHours = unit === "seconds" && !isLog && ticks.some((tick) => tick % (DAY / 2) !== 0);
   const name = title(label, unit, drawing.spec.currency) + (isLog ? " (log scale)" : "");
   return {
     ...named(drawing, name, direction),
@@ -68,7 +66,7 @@ export function quantityAxis(
       customValues: ticks,
       hideOverlap: true,
       formatter: (value: number) =>
-        isInHours && value >= DAY ? `${value / HOUR} h` : tickLabel(value, unit),
+        isLog ? tickLabel(value, unit) : evenTickLabel(value, ticks, unit),
     },
   } as Axis & { min: number };
 }

@@ -1,9 +1,9 @@
 import type { BarSeriesOption, EChartsOption, LineSeriesOption } from "echarts";
 import { categoryAxis, categoryNames, quantityAxis, yQuantity } from "./axes";
 import { type Drawing, heightsOf, textWidth } from "./drawing";
-import { readable } from "./readable";
 import { legend, plotArea } from "./legend";
 import { overlayStyle } from "./lines";
+import { readable } from "./readable";
 import { isNumber, type Series } from "./series";
 import { linesAt, tooltip } from "./tooltip";
 

@@ -1,6 +1,6 @@
-import type { Theme } from "./theme";
 import { type Frame, isNumber, type Series } from "./series";
 import type { ChartSpec } from "./spec";
+import type { Theme } from "./theme";
 
 /** Everything on which a chart's look depends. */
 export interface Drawing {

@@ -1,13 +1,13 @@
 import { type ECharts, init } from "echarts/core";
 import { button, download, element } from "../dom";
 import type { Colours } from "./colours";
-import type { Theme } from "./theme";
 import type { Drawing } from "./drawing";
-import { zoomHeight } from "./zoom";
 import { heightFor, optionFor } from "./option";
 import { frameOf } from "./series";
 import type { ChartSpec } from "./spec";
 import { svgFile } from "./svg_file";
+import type { Theme } from "./theme";
+import { zoomHeight } from "./zoom";
 
 function fileName(title: string): string {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["chart"];

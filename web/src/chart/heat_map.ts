@@ -1,8 +1,8 @@
 import type { ContinuousVisualMapComponentOption, EChartsOption } from "echarts";
 import { categoryAxis, categoryNames } from "./axes";
 import { type Drawing, heightsOf, largest, smallest } from "./drawing";
-import { readable } from "./readable";
 import { plotArea } from "./legend";
+import { readable } from "./readable";
 import { isNumber } from "./series";
 import type { Unit } from "./spec";
 import { tooltip } from "./tooltip";

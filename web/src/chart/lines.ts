@@ -1,11 +1,14 @@
 import type { EChartsOption, LineSeriesOption } from "echarts";
 import { type Axis, categoryAxis, categoryNames, quantityAxis, timeAxis, yQuantity } from "./axes";
 import { type Drawing, heightsOf } from "./drawing";
-import { readable } from "./readable";
 import { legend, plotArea } from "./legend";
+import { readable } from "./readable";
 import { isNumber, type Series } from "./series";
-import { isOverTime, slider, zoomHeight } from "./zoom";
 import { linesAt, tooltip } from "./tooltip";
+import { isOverTime, slider, zoomHeight } from "./zoom";
+
+/** Up to this many, each point of a line is marked. */
+const FEW_POINTS = 12;
 
 /** `place` indexes the frame, for the tooltip. */
 export type Point = [x: number, y: number | null, place: number];
@@ -54,6 +57,19 @@ function stepPoints(drawing: Drawing, { values }: Series): Point[] {
   });
 }
 
+/** Without a dot, a value that has a gap on either side would not be drawn at all. */
+function dots(data: Point[], marksAll: boolean): LineSeriesOption {
+  const isKnown = (i: number): boolean => isNumber(data[i]?.[1]);
+  const isMarked = (i: number): boolean =>
+    marksAll || (isKnown(i) && !isKnown(i - 1) && !isKnown(i + 1));
+  const showSymbol = data.some((_, i) => isMarked(i));
+  return {
+    symbol: "circle",
+    showSymbol,
+    symbolSize: (_, { dataIndex }) => (!showSymbol || isMarked(dataIndex) ? 6 : 0),
+  };
+}
+
 /** Lines, and the filled and stacked steps of areas. */
 export function lines(drawing: Drawing): EChartsOption {
   const { spec, frame, colours } = drawing;
@@ -66,9 +82,7 @@ export function lines(drawing: Drawing): EChartsOption {
       data,
       encode: { x: 0, y: 1 },
       step: areAreas && "end",
-      symbol: "circle",
-      symbolSize: 6,
-      showSymbol: data.filter(([, y]) => y !== null).length === 1,
+      ...dots(data, !areAreas && data.length <= FEW_POINTS),
       emphasis: { disabled: true },
     };
   };

@@ -21,13 +21,13 @@ import { activity, activityHeight } from "./activity";
 import { bars } from "./bars";
 import { boxes } from "./boxes";
 import { type Drawing, FONT, FONT_SIZE } from "./drawing";
+import { heatMap } from "./heat_map";
 import { legendHeight } from "./legend";
 import { lines } from "./lines";
-import { zoomHeight } from "./zoom";
-import { heatMap } from "./heat_map";
 import { points } from "./points";
 import type { Kind } from "./spec";
 import { lanesOf, timeline } from "./timeline";
+import { zoomHeight } from "./zoom";
 
 use([
   BarChart,
@@ -73,11 +73,11 @@ export function optionFor(drawing: Drawing): EChartsOption {
 }
 
 function plotHeight(drawing: Drawing): number {
-  const { spec, frame } = drawing;
+  const { spec, frame, theme } = drawing;
   switch (spec.kind) {
     case "ranking":
     case "boxes":
-      return 60 + frame.xs.length * (frame.xs.length > 6 ? 26 : 38);
+      return 60 + frame.xs.length * (frame.xs.length > 6 ? 26 : 38) * theme.heightShare;
     case "heat-map":
       return 90 + frame.series.length * 26;
     case "timeline":
@@ -85,12 +85,11 @@ function plotHeight(drawing: Drawing): number {
     case "activity":
       return activityHeight(drawing);
     default:
-      return USUAL_HEIGHT;
+      return USUAL_HEIGHT * theme.heightShare;
   }
 }
 
 export function heightFor(drawing: Drawing): number {
-  return (
-    Math.min(plotHeight(drawing), GREATEST_HEIGHT) + legendHeight(drawing) + zoomHeight(drawing)
-  );
+  const plot = Math.min(Math.round(plotHeight(drawing)), GREATEST_HEIGHT);
+  return plot + legendHeight(drawing) + zoomHeight(drawing);
 }

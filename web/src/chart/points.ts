@@ -1,9 +1,9 @@
 import type { EChartsOption, LineSeriesOption, ScatterSeriesOption } from "echarts";
 import { quantityAxis, yQuantity } from "./axes";
 import { type Drawing, heightsOf } from "./drawing";
-import { readable } from "./readable";
 import { legend, plotArea } from "./legend";
 import { linePoints, overlayStyle, type Point } from "./lines";
+import { readable } from "./readable";
 import { isNumber, type Series } from "./series";
 import { linesAt, tooltip } from "./tooltip";
 

@@ -29,6 +29,7 @@ function number(value: number): string {
 
 function share(fraction: number): string {
   const percent = fraction * 100;
+  if (percent < 0 && percent > -9.95) return percent > -0.05 ? "0.0%" : `${percent.toFixed(1)}%`;
   if (percent > 0 && percent < 0.05) return "<0.1%";
   if (percent >= 99.95 && percent < 100 - 1e-9) return ">99.9%";
   const needsDecimal = (percent > 0 && percent < 9.95) || (percent >= 99.5 && percent < 99.95);
@@ -36,6 +37,7 @@ function share(fraction: number): string {
 }
 
 function duration(seconds: number): string {
+  if (seconds > 0 && seconds < 0.9995) return scaled(seconds * 1e9, FINE_TIMES, number);
   if (seconds < 10) return `${threeDigits.format(seconds)} s`;
   if (seconds < 100) return `${seconds.toFixed(0)} s`;
   if (seconds < HOUR) return `${(seconds / MINUTE).toFixed(0)} min`;
@@ -82,11 +84,11 @@ function roundDuration(seconds: number): string {
   if (seconds >= DAY && seconds % (DAY / 2) === 0) return `${exact.format(seconds / DAY)} d`;
   if (seconds >= HOUR) return `${threeDigits.format(seconds / HOUR)} h`;
   if (seconds >= MINUTE) return `${threeDigits.format(seconds / MINUTE)} min`;
-  return seconds === 0 ? "0" : `${threeDigits.format(seconds)} s`;
+  return seconds === 0 ? "0" : scaled(seconds * 1e9, FINE_TIMES, exact.format);
 }
 
 /** For an axis, whose values are round and whose title names the unit. */
-export function tickLabel(value: number, unit: Unit): string {
+export function tickLabel(value: number, unit: Unit, reach = Math.abs(value)): string {
   switch (unit) {
     case "seconds":
       return roundDuration(value);
@@ -99,6 +101,14 @@ export function tickLabel(value: number, unit: Unit): string {
     case "relative-time":
       return value % DAY === 0 ? `day ${value / DAY}` : timeOfDay(value);
     default:
-      return (Math.abs(value) >= 1e6 ? compact : exact).format(value);
+      return (reach >= 1e6 ? compact : exact).format(value);
   }
+}
+
+/** Ticks at 18 h, 1 d and 30 h, or at 500,000 and 1M, would change their form along one axis. */
+export function evenTickLabel(value: number, ticks: number[], unit: Unit): string {
+  if (unit === "seconds" && value >= DAY && ticks.some((tick) => tick % (DAY / 2) !== 0)) {
+    return `${value / HOUR} h`;
+  }
+  return tickLabel(value, unit, Math.max(...ticks.map(Math.abs)));
 }

@@ -42,7 +42,8 @@ function step(least: number, unit: Unit): number {
 /** Always reaches zero, so that lengths can be compared. */
 export function linearScale(values: number[], unit: Unit, mostTicks: number): Scale {
   const low = Math.min(smallest(values), 0);
-  const reach = Math.max(largest(values), 0) || 1;
+  // Zeros alone still need an axis of some length.
+  const reach = Math.max(largest(values), 0) || (low < 0 ? 0 : 1);
   // Rounded shares can sum to a hair over 100%.
   const high = unit === "fraction" && reach < 1.005 ? Math.min(reach, 1) : reach;
   return roundScale(low, high, unit, mostTicks);
@@ -69,11 +70,18 @@ function powers(base: number, low: number, high: number): number[] {
   return Array.from({ length: last - first + 1 }, (_, i) => base ** (first + i));
 }
 
+/** Values of a narrow range would crowd between two powers of ten. */
+function logMarks(low: number, high: number, unit: Unit): number[] {
+  if (unit === "seconds" && low >= 1) return LOG_DURATIONS;
+  if (unit === "gpus") return powers(2, low, high);
+  const tens = powers(10, low, high);
+  return high < 50 * low ? tens.flatMap((ten) => [ten, 2 * ten, 5 * ten]) : tens;
+}
+
 export function logScale(values: number[], unit: Unit, mostTicks: number): Scale {
   const positive = values.filter((value) => value > 0);
   const [low, high] = positive.length > 0 ? [smallest(positive), largest(positive)] : [1, 1];
-  const marks =
-    unit === "seconds" && low >= 1 ? LOG_DURATIONS : powers(unit === "gpus" ? 2 : 10, low, high);
+  const marks = logMarks(low, high, unit);
   const min = marks.filter((mark) => mark <= low).at(-1) ?? low;
   const max = marks.find((mark) => mark >= high && mark > min) ?? Math.max(high, 2 * min);
   const ticks = marks.filter((mark) => mark >= min && mark <= max);

@@ -9,7 +9,7 @@ export interface ChartSpec {
   yLabel: string;
   logX: boolean;
   logY: boolean;
-  isYCropped: boolean;
+  isCropped: boolean;
   currency: string;
   zone: string;
   simulated: boolean;

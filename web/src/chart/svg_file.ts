@@ -1,7 +1,7 @@
 import { init } from "echarts/core";
-import { STILL } from "./theme";
 import { type Drawing, FONT } from "./drawing";
 import { heightFor, optionFor } from "./option";
+import { STILL } from "./theme";
 
 const WIDTH = 860;
 const MARGIN = 24;

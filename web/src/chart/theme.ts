@@ -10,6 +10,8 @@ export interface Theme {
   /** From least to most. */
   ramp: string[];
   hasControls: boolean;
+  /** Of the usual height of a plot. */
+  heightShare: number;
 }
 
 export const LIGHT: Theme = {
@@ -20,10 +22,14 @@ export const LIGHT: Theme = {
   faintRule: "#e9ecf1",
   ramp: ["#eef4fb", "#8db9e6", MAIN_COLOUR, "#12356b"],
   hasControls: true,
+  heightShare: 1,
 };
 
-/** For saved and printed charts. */
+/** For saved charts. */
 export const STILL: Theme = { ...LIGHT, hasControls: false };
+
+/** A chart that misses the end of a sheet leaves a gap of its own height. */
+export const PRINTED: Theme = { ...STILL, heightShare: 0.75 };
 
 export const DARK: Theme = {
   paper: "#181d26",
@@ -33,4 +39,5 @@ export const DARK: Theme = {
   faintRule: "#29303d",
   ramp: ["#1e2735", "#27508a", "#4f94e0", "#cfe5fc"],
   hasControls: true,
+  heightShare: 1,
 };

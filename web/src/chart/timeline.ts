@@ -1,8 +1,8 @@
 import type { CustomSeriesRenderItem, EChartsOption } from "echarts";
 import { categoryAxis, quantityAxis } from "./axes";
 import { type Drawing, largest, smallest } from "./drawing";
-import { plotArea } from "./legend";
 import { colourKey, KEY_HEIGHT } from "./heat_map";
+import { plotArea } from "./legend";
 import { isNumber } from "./series";
 import type { ChartSpec } from "./spec";
 import { tooltip } from "./tooltip";

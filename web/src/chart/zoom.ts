@@ -32,4 +32,3 @@ export function slider({ theme, zoom }: Drawing): DataZoomComponentOption {
     handleStyle: { color: theme.paper, borderColor: theme.softInk },
   };
 }
-
