@@ -102,6 +102,10 @@ std::string chart_spec(Html& html, const Chart& chart, const Drawn& drawn) {
 
 }  // namespace
 
+bool has_rows(const Chart& chart, const Section& section) {
+  return !table_of(chart, section).rows.empty();
+}
+
 void add_chart(Html& html, const Chart& chart, const Section& section, const Document& document) {
   const Table& table = table_of(chart, section);
   const std::size_t wanted =

@@ -11,6 +11,7 @@ namespace gputally {
 /// What the build makes of web/: the whole page but for `{{title}}` and `{{body}}`.
 std::string_view page_template();
 
+bool has_rows(const Chart& chart, const Section& section);
 /// A caption, and the numbers from which web/src/chart draws. Nothing if there are no rows.
 void add_chart(Html& html, const Chart& chart, const Section& section, const Document& document);
 

@@ -18,16 +18,19 @@ constexpr std::size_t kWarningsAtTop = 3;
 constexpr std::string_view kFindingsTitle = "What to change first";
 constexpr std::string_view kInputsTitle = "Inputs";
 
-/// The first section with a picture. That picture stands under the headline figures instead.
-const Section* opening_section(const Document& document) {
-  const auto section = std::ranges::find_if(
-      document.sections, [](const Section& each) { return !each.charts.empty(); });
-  return section == document.sections.end() ? nullptr : &*section;
-}
+struct Picture {
+  const Section* section = nullptr;
+  const Chart* chart = nullptr;
+};
 
-const Chart* opening_chart(const Document& document) {
-  const Section* section = opening_section(document);
-  return section == nullptr ? nullptr : &section->charts.front();
+/// The first with anything to draw, which stands under the headline figures and not in its section.
+Picture opening_picture(const Document& document) {
+  for (const Section& section : document.sections) {
+    for (const Chart& chart : section.charts) {
+      if (has_rows(chart, section)) return {.section = &section, .chart = &chart};
+    }
+  }
+  return {};
 }
 
 std::vector<const Fact*> facts_of(const Section& section, Prominence prominence) {
@@ -39,10 +42,10 @@ std::vector<const Fact*> facts_of(const Section& section, Prominence prominence)
 }
 
 bool has_content(const Section& section, const Document& document) {
-  return !section.lead.empty() ||
-         std::ranges::any_of(
-             section.charts,
-             [&](const Chart& chart) { return &chart != opening_chart(document); }) ||
+  const auto is_drawn_here = [&](const Chart& chart) {
+    return has_rows(chart, section) && &chart != opening_picture(document).chart;
+  };
+  return !section.lead.empty() || std::ranges::any_of(section.charts, is_drawn_here) ||
          !facts_of(section, Prominence::kPage).empty() ||
          !facts_of(section, Prominence::kDetail).empty() ||
          std::ranges::any_of(section.tables, [](const Table& table) {
@@ -127,8 +130,8 @@ void add_summary(Html& html, const Document& document) {
   }
   add_facts(html, "headlines", headlines, document);
   html.add(R"(<noscript><p class="aside">The charts need JavaScript.</p></noscript>)");
-  if (const Section* section = opening_section(document)) {
-    add_chart(html, section->charts.front(), *section, document);
+  if (const Picture opening = opening_picture(document); opening.chart != nullptr) {
+    add_chart(html, *opening.chart, *opening.section, document);
   }
   html.add("</header>\n");
 }
@@ -164,7 +167,7 @@ void add_section(Html& html, const Section& section, const Document& document) {
   add_facts(html, "facts", facts_of(section, Prominence::kPage), document);
   html.add(R"(<div class="cards">)");
   for (const Chart& chart : html.first_of(section.charts)) {
-    if (&chart != opening_chart(document)) add_chart(html, chart, section, document);
+    if (&chart != opening_picture(document).chart) add_chart(html, chart, section, document);
   }
   html.add(R"(</div><div class="cards">)");
   for (const Table& table : html.first_of(section.tables)) {

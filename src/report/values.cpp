@@ -105,7 +105,7 @@ std::string readable(const Value& value, Unit unit, const Document& document) {
     case Unit::kText:
       return fmt::to_string(*number);
     case Unit::kSeconds:
-      return readable_duration(*number);
+      return (*number < 0 ? "-" : "") + readable_duration(std::abs(*number));
     case Unit::kFraction:
       return readable_share(number);
     case Unit::kMoney:

@@ -101,6 +101,7 @@ TEST(Values, SpellMeasuredUnitsForPeople) {
   EXPECT_EQ(readable(0.012, Unit::kTiming, euros), "12 ms");
   EXPECT_EQ(readable(200.0, Unit::kTiming, euros), "3 min 20 s");
   EXPECT_EQ(readable(7190.0, Unit::kTiming, euros), "2 h 0 min");
+  EXPECT_EQ(readable(-9000.0, Unit::kSeconds, euros), "-2.5 h");
   EXPECT_EQ(readable(0.000423, Unit::kMoney, euros), "0.00042 EUR");
   EXPECT_EQ(readable(Value(), Unit::kWatts, euros), "unknown");
 }
@@ -276,6 +277,15 @@ TEST(Html, GivesChartsTheDocumentsWallClock) {
   EXPECT_TRUE(contains(render_html(document), ">2025-07-01 02:00"));
   document.sections[0].charts[0].y = {"missing"};
   EXPECT_THROW(render_html(document), std::logic_error);
+}
+
+TEST(Html, HasNoHeadingOverChartsOfNothing) {
+  Document document = with_table(users({}));
+  const Chart chart{.table = "usage.by_user", .x = "user", .y = {"gpu_hours"}};
+  document.sections[0].charts = {chart, chart};
+  EXPECT_FALSE(contains(render_html(document), R"(<section id="s">)"));
+  document.sections[0].tables[0].rows = {{"ada", 1}};
+  EXPECT_TRUE(contains(render_html(document), R"(<section id="s">)"));
 }
 
 TEST(Html, SaysWhenATableIsCut) {

@@ -30,19 +30,22 @@ Table wait_table(std::string key, std::string title, Column group,
                           {"held_gpu_hours", "GPU-hours held back", Unit::kGpuHours},
                           {"never_started_attempts", "Never started", Unit::kCount}}};
   for (const WaitGroup& row : groups) {
-    table.rows.push_back({Value::unless_empty(row.name), row.waits, row.median_s, row.mean_s, row.p90_s,
-                          row.waited_gpu_s / kHour, row.held_gpu_s / kHour, row.never_started});
+    table.rows.push_back({Value::unless_empty(row.name), row.waits, row.median_s, row.mean_s,
+                          row.p90_s, row.waited_gpu_s / kHour, row.held_gpu_s / kHour,
+                          row.never_started});
   }
   return table;
 }
 
 Chart wait_chart(const Table& table) {
   constexpr std::size_t kMostGroups = 10;
+  std::string note =
+      "Half of the attempts started within the median, and nine in ten within the 90th percentile.";
+  if (table.rows.size() > kMostGroups)
+    note += fmt::format(" Only the first {} of {} are drawn.", kMostGroups, table.rows.size());
   return {.kind = Chart::Kind::kBars,
           .title = table.title,
-          .note =
-              "Half of the attempts started within the median, and nine in ten within the 90th "
-              "percentile.",
+          .note = std::move(note),
           .table = table.key,
           .x = table.columns.front().key,
           .y = {"median_wait_s", "p90_wait_s"},
