@@ -15,8 +15,6 @@ gputally_layer(simulate USES model)
 gputally_layer(report APART predict profile review
                USES analysis_cluster analysis_job tune_batch tune_pipeline tune_power
                LIBRARIES OpenSSL::Crypto ${UTF8PROC_LIBRARY})
-# At -O3, GCC takes the unused strings in its cells for uninitialised.
-set_source_files_properties(report/tune/power_sections.cpp PROPERTIES COMPILE_OPTIONS -O1)
 include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)
 gputally_layer(report/profile COLD USES analysis_profile report)
 gputally_layer(report/predict COLD USES analysis_predict report)
