@@ -6,13 +6,12 @@
 
 #include "base/text.hpp"
 #include "report/watch/outputs.hpp"
+#include "base/units.hpp"
 
 namespace gputally::watch {
 namespace {
 
 using enum Metric;
-
-constexpr double kMebibyte = 1024 * 1024;
 
 struct Gauge {
   Metric metric;
@@ -29,8 +28,8 @@ constexpr auto kGauges = std::to_array<Gauge>({
     {kGpuMemoryPower, "gpu_memory_power_watts", 1},
     {kGpuUtil, "gpu_utilization_ratio", 1, 100},
     {kMemoryUtil, "gpu_memory_utilization_ratio", 1, 100},
-    {kMemoryUsed, "gpu_memory_used_bytes", kMebibyte},
-    {kMemoryTotal, "gpu_memory_size_bytes", kMebibyte},
+    {kMemoryUsed, "gpu_memory_used_bytes", kBytesInMib},
+    {kMemoryTotal, "gpu_memory_size_bytes", kBytesInMib},
     {kGpuTemperature, "gpu_temperature_celsius", 1},
     {kMemoryTemperature, "gpu_memory_temperature_celsius", 1},
     {kSmClock, "gpu_sm_clock_hertz", 1e6},
