@@ -54,8 +54,8 @@ std::string forecast_verdict(const ForecastScore& score) {
   return fmt::format(
       "Over {}, the forecast was off by {} on average, against {} for \"the same as the last "
       "value\".",
-      counted(static_cast<std::int64_t>(score.forecasts), "period"), readable_number(*score.error_per_kwh),
-      readable_number(*score.naive_error_per_kwh));
+      counted(static_cast<std::int64_t>(score.forecasts), "period"),
+      readable_number(*score.error_per_kwh), readable_number(*score.naive_error_per_kwh));
 }
 
 Table periods_table(const ChaseReport& report) {
@@ -118,9 +118,8 @@ Section limits(const PowerStudy& study) {
   std::ranges::stable_sort(points, std::greater(), &PowerPoint::limit_w);
   for (const PowerPoint& point : points) {
     table.rows.push_back(
-        {point.limit_w, point.time_s, point.time_error_s, point.energy_j,
-         point.energy_error_j, point.energy_j / point.time_s,
-         relative(point, std::mem_fn(&PowerPoint::time_s)),
+        {point.limit_w, point.time_s, point.time_error_s, point.energy_j, point.energy_error_j,
+         point.energy_j / point.time_s, relative(point, std::mem_fn(&PowerPoint::time_s)),
          relative(point, std::mem_fn(&PowerPoint::energy_j)),
          relative(point, [&](auto& each) { return power_cost(cost, each, study.full_power_w); })});
     add_effect_cells(table.rows.back(), point, study, 1);

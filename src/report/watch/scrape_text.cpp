@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "report/watch/outputs.hpp"
 #include "base/units.hpp"
+#include "report/watch/outputs.hpp"
 
 namespace gputally::watch {
 namespace {

@@ -9,9 +9,9 @@
 #include <fmt/ranges.h>
 
 #include "analysis/cluster/periods.hpp"
-#include "report/values.hpp"
-#include "report/cluster/withholding.hpp"
 #include "base/text.hpp"
+#include "report/cluster/withholding.hpp"
+#include "report/values.hpp"
 
 namespace gputally::operations {
 namespace {

@@ -47,8 +47,8 @@ class UseTables {
   std::vector<Value>& add_row(Table& table, const std::string& name, const Use& use) const {
     std::vector<Value>& row = table.rows.emplace_back();
     row.reserve(table.columns.size());
-    row.insert(row.end(), {Value::unless_empty(name), use.gpu_hours(), use.gpu_hours() / total_.gpu_hours(),
-                           use.attempts});
+    row.insert(row.end(), {Value::unless_empty(name), use.gpu_hours(),
+                           use.gpu_hours() / total_.gpu_hours(), use.attempts});
     if (shows_cost_) row.emplace_back(use.cost());
     if (shows_unpriced_) row.emplace_back(use.unpriced_gpu_s / kHour);
     return row;

@@ -28,12 +28,14 @@ std::vector<Fact> summary_facts(const JobSummary& summary) {
   std::vector<Fact> facts;
   facts.reserve(kSummaryFigures.size());
   for (const SummaryFigure& figure : kSummaryFigures) {
-    facts.push_back(known_or({.key = fmt::format("summary.{}", figure.key),
-              .label = figure.label,
-              .unit = figure.unit,
-              .value = figure.of(summary),
-              .note = figure.unit == Unit::kFraction ? "Of the attempts that ended." : "",
-              .prominence = Prominence::kDetail}, "No attempt in the input tells this."));
+    facts.push_back(
+        known_or({.key = fmt::format("summary.{}", figure.key),
+                  .label = figure.label,
+                  .unit = figure.unit,
+                  .value = figure.of(summary),
+                  .note = figure.unit == Unit::kFraction ? "Of the attempts that ended." : "",
+                  .prominence = Prominence::kDetail},
+                 "No attempt in the input tells this."));
   }
   return facts;
 }

@@ -10,8 +10,8 @@
 #include "base/figures.hpp"
 #include "report/cluster/studies/parts.hpp"
 #include "report/cluster/study_sections.hpp"
-#include "report/values.hpp"
 #include "report/cluster/withholding.hpp"
+#include "report/values.hpp"
 
 namespace gputally {
 namespace studies {

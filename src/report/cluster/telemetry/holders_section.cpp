@@ -6,10 +6,10 @@
 #include "analysis/cluster/usage.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/telemetry/words.hpp"
-#include "base/units.hpp"
 
 namespace gputally::readings {
 namespace {
@@ -99,7 +99,8 @@ Table with_job_columns(Table table, const ClusterContext& context, const Words& 
     const Holding& holding = holdings[i];
     const auto name = [&](Names::Kind kind, Symbol Job::* member) -> Value {
       if (holding.job == nullptr) return {};
-      return Value::unless_empty(context.names.show(kind, context.table().symbols[holding.job->*member]));
+      return Value::unless_empty(
+          context.names.show(kind, context.table().symbols[holding.job->*member]));
     };
     std::vector<Value>& row = table.rows[i];
     row.push_back(name(Names::Kind::kUser, &Job::user));

@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include "base/figures.hpp"
+#include "base/units.hpp"
 #include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/telemetry/words.hpp"
 #include "report/cluster/withholding.hpp"
-#include "base/units.hpp"
 
 namespace gputally::readings {
 namespace {

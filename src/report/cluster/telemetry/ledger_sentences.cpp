@@ -5,11 +5,11 @@
 #include "analysis/cluster/usage.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "report/cluster/telemetry/ledger_lines.hpp"
 #include "report/cluster/telemetry/readings.hpp"
 #include "report/cluster/telemetry/words.hpp"
 #include "report/values.hpp"
-#include "base/units.hpp"
 
 namespace gputally::readings {
 namespace {
@@ -54,7 +54,8 @@ std::string ledger_sentence(const ClusterContext& context, const Ledger& ledger,
   std::string sentence =
       fmt::format("Of the {} GPU-hours {}, {}.", readable_number(whole_gpu_s / kHour), which,
                   shares_of(ledger, whole_gpu_s));
-  if (ledger.gap == Ledger::Gap::kNoHolders) sentence += " Nothing says which GPUs were allocated, or to whom.";
+  if (ledger.gap == Ledger::Gap::kNoHolders)
+    sentence += " Nothing says which GPUs were allocated, or to whom.";
   const Maybe<> modelled_share =
       Maybe<>(breakdown.gpu_s_by_basis[static_cast<std::size_t>(Basis::kModelled)]) /
       breakdown.total.split.observed_s();

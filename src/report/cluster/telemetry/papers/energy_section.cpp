@@ -10,8 +10,8 @@
 #include "analysis/cluster/telemetry/papers/published.hpp"
 #include "base/figures.hpp"
 #include "base/text.hpp"
-#include "report/cluster/telemetry/papers/parts.hpp"
 #include "base/units.hpp"
+#include "report/cluster/telemetry/papers/parts.hpp"
 
 namespace gputally::papers {
 namespace {

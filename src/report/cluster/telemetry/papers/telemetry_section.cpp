@@ -7,11 +7,11 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "model/stored_samples.hpp"
 #include "report/cluster/telemetry/papers/parts.hpp"
 #include "report/cluster/telemetry/papers/sections.hpp"
 #include "report/cluster/withholding.hpp"
-#include "base/units.hpp"
 
 namespace gputally::papers {
 namespace {
