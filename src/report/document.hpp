@@ -58,7 +58,7 @@ class Value {
   // NOLINTEND(google-explicit-constructor)
 
   /// For a text that is empty where it is unknown.
-  static Value unless_empty(std::string_view text) { return text.empty() ? Value() : Value(text); }
+  static Value unless_empty(std::string_view text);
 
   [[nodiscard]] const Data& data() const { return data_; }
   [[nodiscard]] bool is_known() const { return data_.index() != 0; }

@@ -14,6 +14,20 @@ namespace {
 
 using enum Unit;
 
+/// The time, the energy and the cost, each over the baseline's.
+void add_relative_cells(std::vector<Value>& row, const PowerPoint& point, const PowerStudy& study) {
+  const PowerPoint* baseline = study.point_at(study.baseline_limit_w);
+  if (baseline == nullptr) {
+    row.resize(row.size() + 3);
+    return;
+  }
+  const PowerObjective cost{.goal = PowerGoal::kCost, .eta = study.objective.eta};
+  row.emplace_back(point.time_s / baseline->time_s);
+  row.emplace_back(point.energy_j / baseline->energy_j);
+  row.emplace_back(power_cost(cost, point, study.full_power_w) /
+                   power_cost(cost, *baseline, study.full_power_w));
+}
+
 /// The saving and the slowdown, each with its margin.
 void add_effect_columns(Table& table) {
   table.columns.emplace_back("energy_saving", "Energy saved", kFraction);
@@ -109,30 +123,24 @@ Section limits(const PowerStudy& study) {
   add_effect_columns(table);
   show_in_summary(table, {"limit_w", "time_s", "energy_j"}, study);
 
-  const PowerObjective cost{.goal = PowerGoal::kCost, .eta = study.objective.eta};
-  const PowerPoint* baseline = study.point_at(study.baseline_limit_w);
-  const auto relative = [&](const PowerPoint& point, const auto& figure) {
-    return baseline == nullptr ? Maybe<>() : figure(point) / figure(*baseline);
-  };
   std::vector<PowerPoint> points = study.points;
   std::ranges::stable_sort(points, std::greater(), &PowerPoint::limit_w);
   for (const PowerPoint& point : points) {
-    table.rows.push_back(
-        {point.limit_w, point.time_s, point.time_error_s, point.energy_j, point.energy_error_j,
-         point.energy_j / point.time_s, relative(point, std::mem_fn(&PowerPoint::time_s)),
-         relative(point, std::mem_fn(&PowerPoint::energy_j)),
-         relative(point, [&](auto& each) { return power_cost(cost, each, study.full_power_w); })});
+    table.rows.push_back({point.limit_w, point.time_s, point.time_error_s, point.energy_j,
+                          point.energy_error_j, point.energy_j / point.time_s});
+    add_relative_cells(table.rows.back(), point, study);
     add_effect_cells(table.rows.back(), point, study, 1);
   }
 
   Section section{.key = "limits", .title = "Power limits", .tables = {std::move(table)}};
+  const PowerPoint* baseline = study.point_at(study.baseline_limit_w);
   if (baseline == nullptr || points.size() < 2) return section;
   section.charts.push_back(
       {.kind = Chart::Kind::kLines,
        .title = "Cost by power limit",
        .note =
            fmt::format("Each is 100% at {:g} W. The cost weighs energy by {:g} and time by {:g}.",
-                       baseline->limit_w, cost.eta, 1 - cost.eta),
+                       baseline->limit_w, study.objective.eta, 1 - study.objective.eta),
        .table = "limits",
        .x = "limit_w",
        .y = {"relative_cost", "relative_energy", "relative_time"},
