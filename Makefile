@@ -78,8 +78,11 @@ sanitize: build/sanitize/build.ninja ## Run the C++ and the lighter command-line
 	$(call build_and_test,sanitize)
 	GPUTALLY_BINARY=$(CURDIR)/build/sanitize/bin/gputally $(BIN)/pytest $(PYTEST_FLAGS) $(SANITIZED_TESTS)
 
+# A meter starts its thread anew in a forked child.
+races: export TSAN_OPTIONS = die_after_fork=0
 races: build/races/build.ninja ## Run the tests of the sampler, the readers and the daemon under ThreadSanitizer
-	$(BIN)/cmake --build build/races -j $(JOBS) --target gputallyd nvml_standin $(THREADED_TESTS)
+	$(BIN)/cmake --build build/races -j $(JOBS) --target gputallyd $(THREADED_TESTS) \
+	  nvml_standin amd_standin_26
 	for name in $(THREADED_TESTS); do RC_PARAMS=seed=1 build/races/bin/$$name --gtest_brief=1 || exit; done
 	GPUTALLY_BINARY=$(CURDIR)/build/races/bin/gputally $(BIN)/pytest $(PYTEST_FLAGS) \
 	  $(patsubst %,tests/daemon/test_daemon_%.py,leases overrides ownership routes)
