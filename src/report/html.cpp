@@ -1,5 +1,7 @@
 #include "report/html.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "report/screen.hpp"
 
@@ -35,6 +37,17 @@ std::string Html::escaped(std::string_view text) {
     }
   }
   return result;
+}
+
+std::string Html::escaped(Prose prose) {
+  const std::string text = escaped(prose.text);
+  std::string_view rest = text;
+  std::string result;
+  for (auto pairs = std::ranges::count(text, '`') / 2; pairs > 0; --pairs) {
+    result.append(take_until(rest, '`')).append("<code>");
+    result.append(take_until(rest, '`')).append("</code>");
+  }
+  return result.append(rest);
 }
 
 }  // namespace gputally

@@ -32,6 +32,11 @@ inline constexpr std::size_t kPageNameBytes = 160;
 /// At most `max_bytes` of the text, in whole characters, and then `…` if there was more.
 std::string shortened(std::string_view text, std::size_t max_bytes);
 
+/// Sentences, in which what stands between backticks is set as code.
+struct Prose {
+  std::string_view text;
+};
+
 /// Builds markup within limits. Only literals can be markup: every argument is escaped.
 class Html {
  public:
@@ -52,6 +57,10 @@ class Html {
     if (!text.empty()) add(markup, text);
   }
 
+  void add_prose(fmt::format_string<std::string> markup, std::string_view text) {
+    if (!text.empty()) add(markup, Prose{text});
+  }
+
   /// Data for the page's script, from a JsonWriter.
   void add_data(std::string_view json);
 
@@ -69,6 +78,7 @@ class Html {
 
  private:
   std::string escaped(std::string_view text);
+  std::string escaped(Prose prose);
 
   PageLimits limits_;
   bool has_left_out_ = false;

@@ -115,7 +115,7 @@ void add_chart(Html& html, const Chart& chart, const Section& section, const Doc
 
   html.add(R"(<figure class="card chart{}"><figcaption><h3>{}</h3>)", chart.wide ? " wide" : "",
            chart.title);
-  html.add_if_any("<p>{}</p>", chart.note);
+  html.add_prose("<p>{}</p>", chart.note);
   html.add("</figcaption>");
   html.add_data(chart_spec(html, chart, {.table = table, .rows = rows, .document = document}));
   if (rows < wanted) {

@@ -11,8 +11,8 @@ void add_notice(Html& html, const NoticeGroup& group, const Document& document) 
   const Notice& notice = *group.first;
   const bool is_warning = notice.level == Notice::Level::kWarning;
   html.add(R"(<li><span class="tag{}">{}</span><div><p>{}</p>)", is_warning ? " warning" : "",
-           is_warning ? "Warning" : "Note", notice.text);
-  html.add_if_any(R"(<p class="aside">{}</p>)", notice.remedy);
+           is_warning ? "Warning" : "Note", Prose{notice.text});
+  html.add_prose(R"(<p class="aside">{}</p>)", notice.remedy);
   html.add_if_any(R"(<p class="aside">In {}</p>)", group.where(document));
   html.add_if_any(R"(<p class="aside">For example: <code>{}</code></p>)", notice.example);
   html.add_command(notice.command);
@@ -54,7 +54,8 @@ void add_caveats(Html& html, const Document& document) {
   for (const Section& section : html.first_of(document.sections)) {
     if (section.unanswered.empty()) continue;
     html.add(R"(<li><span class="subject">{}</span><div>)", section.title);
-    for (const std::string& text : html.first_of(section.unanswered)) html.add("<p>{}</p>", text);
+    for (const std::string& text : html.first_of(section.unanswered))
+      html.add_prose("<p>{}</p>", text);
     html.add("</div></li>\n");
   }
   html.add("</ul>");

@@ -70,14 +70,14 @@ void add_table(Html& html, const Table& table, const Document& document) {
   if (table.prominence == Prominence::kDetail) {
     html.add(R"(<details class="fold"><summary>{} <small>{}</small></summary>)", table.title,
              counted(std::ssize(table.rows), "row"));
-    html.add_if_any("<p>{}</p>", table.note);
+    html.add_prose("<p>{}</p>", table.note);
     add_rows(html, table, document);
     html.add("</details>\n");
     return;
   }
   html.add(R"(<figure class="card{}"><figcaption><h3>{}</h3>)",
            needs_whole_width(table) ? " wide" : "", table.title);
-  html.add_if_any("<p>{}</p>", table.note);
+  html.add_prose("<p>{}</p>", table.note);
   html.add("</figcaption>");
   add_rows(html, table, document);
   html.add("</figure>\n");

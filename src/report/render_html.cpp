@@ -88,7 +88,7 @@ void add_facts(Html& html, std::string_view style, const std::vector<const Fact*
   for (const Fact* fact : html.first_of(facts)) {
     html.add("<div><dt>{}</dt>", fact->label);
     add_value(html, *fact, document);
-    html.add_if_any(R"(<dd class="aside">{}</dd>)", fact->note);
+    html.add_prose(R"(<dd class="aside">{}</dd>)", fact->note);
     html.add("</div>\n");
   }
   html.add("</dl>");
@@ -106,7 +106,7 @@ void add_warnings(Html& html, const Document& document) {
   if (warnings.empty()) return;
   html.add(R"(<aside class="warnings">)");
   for (const std::string& text : warnings | std::views::take(kWarningsAtTop)) {
-    html.add("<p>{}</p> ", text);
+    html.add_prose("<p>{}</p> ", text);
   }
   html.add(R"(<a href="#{}">{}</a></aside>)",
            has_caveats(document) ? "page-caveats" : "page-inputs",
@@ -119,7 +119,7 @@ void add_summary(Html& html, const Document& document) {
   if (document.simulated) html.add(R"(<span class="tag warning">Simulated data</span> )");
   html.add(R"({}</p><div class="answer">)", document.subtitle);
   for (const std::string& sentence : html.first_of(document.answer)) {
-    html.add("<p>{}</p>", sentence);
+    html.add_prose("<p>{}</p>", sentence);
   }
   html.add("</div>\n");
   add_warnings(html, document);
@@ -143,16 +143,16 @@ void add_finding(Html& html, const Finding& finding) {
   if (finding.job_count > 0) {
     html.add("<span>{}</span>", counted(finding.job_count, "job"));
   }
-  html.add("</div><div><h3>{}</h3>", finding.title);
-  html.add_if_any("<p>{}</p>", finding.evidence);
-  html.add_if_any(R"(<p class="aside">{}</p>)", finding.assumption);
+  html.add("</div><div><h3>{}</h3>", Prose{finding.title});
+  html.add_prose("<p>{}</p>", finding.evidence);
+  html.add_prose(R"(<p class="aside">{}</p>)", finding.assumption);
   if (!finding.job_ids.empty()) {
     html.add(R"(<p class="aside jobs">{})",
              finding.job_count > std::ssize(finding.job_ids) ? "Largest jobs" : "Jobs");
     for (const std::string& id : html.first_of(finding.job_ids)) html.add(" <code>{}</code>", id);
     html.add("</p>");
   }
-  html.add_if_any(R"(<p class="next"><strong>Next step</strong> {}</p>)", finding.next_step);
+  html.add_prose(R"(<p class="next"><strong>Next step</strong> {}</p>)", finding.next_step);
   html.add_command(finding.command);
   html.add("</div></li>\n");
 }
@@ -163,7 +163,7 @@ void open_section(Html& html, std::string_view anchor, std::string_view title) {
 
 void add_section(Html& html, const Section& section, const Document& document) {
   open_section(html, section.key, section.title);
-  html.add_if_any(R"(<p class="lead">{}</p>)", section.lead);
+  html.add_prose(R"(<p class="lead">{}</p>)", section.lead);
   add_facts(html, "facts", facts_of(section, Prominence::kPage), document);
   html.add(R"(<div class="cards">)");
   for (const Chart& chart : html.first_of(section.charts)) {

@@ -267,6 +267,11 @@ TEST(Html, TextAddsNoMarkup) {
   EXPECT_TRUE(contains(hostile, R"(<section id="&#60;/script&#62;&#60;!--&#34;&#39;&#62;)"));
 }
 
+TEST(Html, SetsCommandsInProseAsCode) {
+  EXPECT_TRUE(contains(render_html(saying("Try `a <b>` or `c`, not `d.")),
+                       "<p>Try <code>a &#60;b&#62;</code> or <code>c</code>, not `d.</p>"));
+}
+
 TEST(Html, GivesChartsTheDocumentsWallClock) {
   Document document = with_table({.key = "t",
                                   .columns = {{"at", "At", Unit::kTime}, {"n", "N", Unit::kCount}},
