@@ -26,7 +26,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "client": COMMON | {"formats", "device"},
     "meter": COMMON | {"device", "formats", "client"},
     "control": COMMON | {"meter", "device", "client", "formats", "tune", "store", "launch"},
-    "simulate": COMMON | {"formats", "device"},
+    "simulate": COMMON,
     "report": COMMON | {"analysis", "tune"},
 }
 # These may include every folder listed before them.
