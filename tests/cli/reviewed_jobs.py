@@ -92,7 +92,7 @@ def jobstats(*utils, used_gib=30, node="g1"):
         "gpu_total_memory": dict.fromkeys(range(len(utils)), 40 * 2**30),
     }
     text = json.dumps({"nodes": {node: figures}})
-    return "JS1:" + base64.b64encode(gzip.compress(text.encode())).decode()
+    return "JS1:" + base64.b64encode(gzip.compress(text.encode(), mtime=0)).decode()
 
 
 def readings(gpus, start, minutes):
