@@ -53,10 +53,20 @@ def guards():
     return found
 
 
+def has_ended(pid):
+    """A dying process loses its environment, and so leaves `guards`, before it closes its pipes."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+    return "State:\tZ" in status and "Threads:\t1\n" in status
+
+
 def kill_guards():
-    for guard in guards():
+    doomed = guards()
+    for guard in doomed:
         os.kill(guard, signal.SIGKILL)
-    wait_until(lambda: not guards())
+    wait_until(lambda: all(map(has_ended, doomed)))
 
 
 class Job(subprocess.Popen):
