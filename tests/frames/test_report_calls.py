@@ -130,7 +130,7 @@ def test_a_threshold_raises_nothing(cluster):
 
 def test_ids_from_a_column_with_a_gap():
     ids = pd.Series([2, None]).dropna()
-    assert hours_by_user(gputally.report(three_jobs(), jobs=ids)) == {"bob": 4}
+    assert hours_by_user(gputally.report(three_jobs(), job=ids)) == {"bob": 4}
 
 
 @pytest.mark.parametrize(

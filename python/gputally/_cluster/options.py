@@ -42,7 +42,7 @@ class JobOptions(TypedDict, total=False):
     partition: Names
     qos: Names
     cluster: Names
-    jobs: Names
+    job: Names
     name: Names
     state: Names
     nodelist: Names
