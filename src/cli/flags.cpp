@@ -34,8 +34,8 @@ CLI::Validator duration_between(double least_s, double most_s) {
   const auto check = [least_s, most_s](std::string& text) -> std::string {
     const auto seconds = parse_duration(trim(text), 1, DecimalMark::kPoint);
     if (!seconds || is_short_clock(trim(text)) || seconds.value < least_s)
-      return fmt::format("give {} seconds or more, as in 30, 15m or 01:30:00", least_s);
-    if (seconds.value > most_s) return fmt::format("give {} seconds or less", most_s);
+      return fmt::format("give {} s or more, as in 30, 15m or 01:30:00", least_s);
+    if (seconds.value > most_s) return fmt::format("give {} s or less", most_s);
     text = fmt::to_string(seconds.value);
     return "";
   };

@@ -83,7 +83,7 @@ def test_numbers_and_spans_are_read_alike(gputally):
     )
     script = gputally.run("profile", "script", "--delay=2m", "--duration=00:01:30", "true").stdout
     assert "--delay 120 --duration 90 " in script
-    assert "0 seconds or more" in gputally.error("store", "info", "--wait=nan", status=2)
+    assert "0 s or more" in gputally.error("store", "info", "--wait=nan", status=2)
 
 
 def test_gpus_are_a_total_as_for_sbatch(gputally):

@@ -193,7 +193,7 @@ def test_the_stand_in_replays_a_capture(self_test, nvidia, tmp_path):
 def test_refuses_bad_flags_before_it_waits(gputally, nvidia):
     driver = nvidia(Gpu())
     assert "--check" in gputally.error("doctor", "--duration", "2", status=2)
-    assert "1 to 600" in gputally.error("doctor", "--check", "--duration", "nan", status=2)
+    assert "1 s or more" in gputally.error("doctor", "--check", "--duration", "nan", status=2)
     assert "file" in gputally.error("doctor", "--check", "--capture", "-", status=2)
     assert "cannot write" in gputally.error(
         "doctor", "--check", "--capture", "no/such", env=driver.env

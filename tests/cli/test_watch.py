@@ -202,8 +202,8 @@ def test_without_a_device_it_says_what_to_try(gputally):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--interval 0", "0.1 seconds or more"),
-        ("--interval nan", "0.1 seconds or more"),
+        ("--interval 0", "0.1 s or more"),
+        ("--interval nan", "0.1 s or more"),
         ("--duration 1:30", "01:30:00"),
         ("--count 0", "--count"),
         ("--csv --json", "excludes"),
