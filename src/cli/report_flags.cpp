@@ -33,7 +33,7 @@ void add_reading_flags(CLI::App& app, ClusterRequest& request) {
              {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
              reading.decimal_mark);
   add_duration(app, "--interval", reading.interval_s,
-               "The seconds between samples that have no times", 0.001);
+               "The seconds between samples that have no times", 0.001, kDay);
   app.add_option("--node", reading.node, "The node of samples that name none")->type_name("NAME");
   app.add_option("--prometheus", request.prometheus_url,
                  "Pull telemetry from this server, with GPUTALLY_PROMETHEUS_TOKEN if set")

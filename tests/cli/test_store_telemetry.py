@@ -48,6 +48,17 @@ def test_jobs_and_samples_come_in_any_order(store, save, order):
     assert [each["format"] for each in report["inputs"]] == ["sacct", "samples"]
 
 
+@pytest.mark.parametrize(("days", "active_hours"), [(5, 3), (6, 0), (9000, 0)])
+def test_two_samples_far_apart_observe_nothing(gputally, store, save, days, active_hours):
+    """A node whose clock was reset would otherwise count as observed for decades."""
+    samples = steady(4 * HOUR - days * DAY, 4 * HOUR - days * DAY, 80, 300)
+    samples += steady(4 * HOUR, 4 * HOUR, 80, 300)
+    inputs = save(export(row(hours=3))), save(log(samples))
+    store.json("import", *inputs)
+    for report in (gputally.report(*inputs), store.report()):
+        assert hours(report) == [active_hours, 0, 3 - active_hours]
+
+
 def test_what_is_covered_is_skipped(store, save):
     rows = one_busy_hour()
     assert take(store, save(log(rows[30:90]))) == (60, 0)

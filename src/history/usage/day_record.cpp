@@ -10,6 +10,7 @@
 
 #include <zstd.h>
 
+#include "analysis/cluster/samples/steps.hpp"
 #include "base/error.hpp"
 #include "history/usage/day.hpp"
 
@@ -176,7 +177,8 @@ bool is_sound(const Day& day) {
     const auto is_end = [&](const SpanEnd& end) {
       return is_in_day(end.time_ms) && end.time_ms >= std::exchange(reached_ms, end.time_ms) &&
              is_within(end.value, is_counter ? INT64_MAX : INT32_MAX) &&
-             is_within(end.state, state::kNone) && is_within(end.longest_step_ms, kMostSum);
+             is_within(end.state, state::kNone) &&
+             is_within(end.longest_step_ms, samples::kStepsInGap * samples::kLongestUsualStepMs);
     };
     const auto is_span = [&](const Span& span) { return is_end(span.first) && is_end(span.last); };
     const auto is_change = [&](const Change& change) {

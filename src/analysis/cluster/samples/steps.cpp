@@ -62,13 +62,7 @@ GPUTALLY_VECTORISED Pace plain_pace_of(std::span<const std::int64_t> times_ms) {
                                                          : plain_pace<std::int64_t>(times_ms);
 }
 
-}  // namespace
-
-Pace pace_of(std::span<const std::int64_t> times_ms) {
-  if (times_ms.size() < 2) return {};
-  const Pace plain = plain_pace_of(times_ms);
-  if (plain.usual_step_ms > 0) return plain;
-
+Pace ranked_pace(std::span<const std::int64_t> times_ms, Pace plain) {
   std::array<std::int64_t, Window::kRows> storage{};
   const std::span steps_ms = std::span(storage).first(times_ms.size() - 1);
   std::ranges::transform(times_ms.subspan(1), times_ms, steps_ms.begin(), std::minus{});
@@ -83,6 +77,16 @@ Pace pace_of(std::span<const std::int64_t> times_ms) {
   return {.usual_step_ms = is_in_bursts ? quartile_ms : median_ms,
           .longest_step_ms = plain.longest_step_ms,
           .is_in_bursts = is_in_bursts};
+}
+
+}  // namespace
+
+Pace pace_of(std::span<const std::int64_t> times_ms) {
+  if (times_ms.size() < 2) return {};
+  Pace pace = plain_pace_of(times_ms);
+  if (pace.usual_step_ms == 0) pace = ranked_pace(times_ms, pace);
+  pace.usual_step_ms = std::min(pace.usual_step_ms, kLongestUsualStepMs);
+  return pace;
 }
 
 }  // namespace gputally::samples

@@ -8,6 +8,8 @@ namespace gputally::samples {
 
 /// A step of more than this many usual ones is a gap.
 inline constexpr std::int64_t kStepsInGap = 5;
+/// Two samples that lie years apart, as after a clock was reset, are no pace of years.
+inline constexpr std::int64_t kLongestUsualStepMs = 86'400'000;
 /// Fewer steps than this are no reason to change an estimate of the usual one.
 inline constexpr std::size_t kStepsToJudge = 8;
 
