@@ -1,26 +1,15 @@
 #include "app/run/wire.hpp"
 
+#include <concepts>
+#include <cstdint>
+#include <map>
 #include <optional>
+#include <type_traits>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-
-template <>
-struct nlohmann::adl_serializer<gputally::Maybe<>> {
-  static void to_json(json& to, gputally::Maybe<> number) { to = number ? json(*number) : json(); }
-  static void from_json(const json& from, gputally::Maybe<>& number) {
-    if (!from.is_null()) number = from.get<double>();
-  }
-};
-
-template <>
-struct nlohmann::adl_serializer<std::optional<int>> {
-  static void to_json(json& to, std::optional<int> number) { to = number ? json(*number) : json(); }
-  static void from_json(const json& from, std::optional<int>& number) {
-    if (!from.is_null()) number = from.get<int>();
-  }
-};
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by their arguments' namespaces
 namespace gputally {
@@ -57,28 +46,72 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, rank, devices, warnings, outputs)
 
 namespace {
 
-using nlohmann::json;
-
 constexpr int kVersion = 1;
+constexpr const char* kVersionRemedy = "Use the same gputally on every node.";
+
+[[noreturn]] void refuse_as_garbled() {
+  throw Error("a rank's figures are garbled", kVersionRemedy);
+}
+
+constexpr DeviceKind last_of(DeviceKind /*any*/) { return DeviceKind::kBoard; }
+constexpr Basis last_of(Basis /*any*/) { return Basis::kModelled; }
+constexpr Notice::Level last_of(Notice::Level /*any*/) { return Notice::Level::kWarning; }
+
+/// Left to itself, nlohmann casts any number to an integer or an enum, in range or not.
+template <typename T, typename = void>
+struct Checked {
+  static constexpr bool kMayBeNull =
+      std::same_as<T, Maybe<>> || std::same_as<T, std::optional<int>>;
+
+  template <typename Json>
+  static void to_json(Json& to, const T& value) {
+    if constexpr (kMayBeNull) {
+      to = value ? Json(*value) : Json();
+    } else {
+      nlohmann::adl_serializer<T>::to_json(to, value);
+    }
+  }
+
+  template <typename Json>
+  static void from_json(const Json& from, T& value) {
+    if constexpr (kMayBeNull) {
+      if (!from.is_null()) value = from.template get<std::remove_cvref_t<decltype(*value)>>();
+    } else if constexpr (std::is_enum_v<T>) {
+      value = static_cast<T>(from.template get<std::underlying_type_t<T>>());
+      if (value > last_of(value)) refuse_as_garbled();
+    } else {
+      if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+        const auto* whole = from.template get_ptr<const std::uint64_t*>();
+        const auto* negative = from.template get_ptr<const std::int64_t*>();
+        const bool fits = whole != nullptr ? std::in_range<T>(*whole)
+                                           : negative != nullptr && std::in_range<T>(*negative);
+        if (!fits) refuse_as_garbled();
+      }
+      nlohmann::adl_serializer<T>::from_json(from, value);
+    }
+  }
+};
+
+using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
+                                  std::uint64_t, double, std::allocator, Checked>;
 
 }  // namespace
 
 template <typename Message>
 std::string encode(const Message& message) {
-  return json{{"schema", kVersion}, {"message", message}}.dump(-1, ' ', false,
-                                                               json::error_handler_t::replace);
+  return Json{{"schema", kVersion}, {"message", message}}.dump(-1, ' ', false,
+                                                               Json::error_handler_t::replace);
 }
 
 template <typename Message>
 Message decode(std::string_view text) {
-  constexpr const char* kRemedy = "Use the same gputally on every node.";
   try {
-    const json whole = json::parse(text);
+    const Json whole = Json::parse(text);
     if (whole.at("schema") != kVersion)
-      throw Error("a rank's figures are of another version", kRemedy);
+      throw Error("a rank's figures are of another version", kVersionRemedy);
     return whole.at("message").get<Message>();
-  } catch (const json::exception&) {
-    throw Error("a rank's figures are garbled", kRemedy);
+  } catch (const Json::exception&) {
+    refuse_as_garbled();
   }
 }
 

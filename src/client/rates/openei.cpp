@@ -54,7 +54,8 @@ Tariff::Prices prices_in(const json& item, const char* schedule_key, std::size_t
     const double fuel_per_kwh = fuel.empty() ? 0 : fuel.at(month).get<double>();
     const json& hours = item.at(schedule_key).at(month);
     for (std::size_t hour = 0; hour < prices[month].size(); ++hour) {
-      const json& tiers = periods.at(hours.at(hour).get<std::size_t>());
+      // `get` would cast any number, and this throws unless it is an index.
+      const json& tiers = periods.at(hours.at(hour).get_ref<const json::number_unsigned_t&>());
       prices[month][hour] = price_of(tiers, tier) + fuel_per_kwh;
     }
   }
