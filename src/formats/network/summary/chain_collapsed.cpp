@@ -148,7 +148,7 @@ void Chain::add_collapsed(const SummaryRow& row) {
                    .text = "The summary does not show what some modules hold, so their layers were "
                            "guessed from their shapes and parameters.",
                    .remedy = "Print it with torchinfo.summary(..., depth=10).",
-                   .example = row.spelling});
+                   .example = excerpt(row.spelling)});
 }
 
 }  // namespace gputally::predict::reading
