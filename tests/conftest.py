@@ -134,6 +134,9 @@ def cuda_env():
 @pytest.fixture(scope="session")
 def nsys(cuda_env):
     """The real one. gputally takes it from `GPUTALLY_NSYS`."""
+    importer = next(cuda_env.glob("nsight-compute*/host/*/QdstrmImporter"))
+    if "not found" in subprocess.check_output(["ldd", importer], text=True):
+        pytest.skip("nsys cannot write its reports without the system's libdw")
     return next(cuda_env.glob("nsight-compute*/host/target-linux-*/nsys"))
 
 

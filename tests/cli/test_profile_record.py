@@ -100,6 +100,7 @@ sys.exit(7)
 """
 
 
+@pytest.mark.usefixtures("nsys")
 def test_nsys_sees_the_meters_windows_and_the_job_is_as_without_it(record, cuda_env, tmp_path):
     # Found beside ncu. In a name, % means something to nsys.
     done = record("--output=a%pb", sys.executable, "-c", WINDOWS, CUDA_HOME=str(cuda_env))
