@@ -10,10 +10,9 @@ import tempfile
 from pathlib import Path
 
 from harness import GPUTALLY, ROOT, Target, judge, print_table, run
+from predict_accuracy import MOST_REAL_ERROR_PCT
 
 import gputally
-
-TARGETS_PCT = {"real-cnn-memory": 15, "neusight-nvidia-training": 15, "llm-foundry": 15}
 
 
 def link_children(source: Path, into: Path) -> None:
@@ -60,7 +59,7 @@ def main() -> int:
         error_pct, fit_pct = 100 * score["mean_error_fraction"], 100 * score["said_to_fit_fraction"]
         figures = [str(score["rows"]), f"{error_pct:.1f}%", f"{fit_pct:.0f}%"]
         rows.append([score["title"], score["held_out"], *figures])
-        if limit := TARGETS_PCT.get(score["id"]):
+        if limit := MOST_REAL_ERROR_PCT.get(score["id"]):
             targets.append(Target(f"{score['title']}: error, %", error_pct, "at most", limit))
         if score["id"] == "llm-foundry":
             targets.append(Target("LLM Foundry: predicted to fit, %", fit_pct, "at least", 95))

@@ -31,6 +31,10 @@ def row(job_id="1", *, start=10, hours=2, gpus=1, day=15, **cells):
     return "|".join((usual | cells).values())
 
 
+def running(job_id, hours, **cells):
+    return row(job_id, hours=hours, state="RUNNING", end="Unknown", **cells)
+
+
 def waiting(job_id, **cells):
     unset = {"state": "PENDING", "began": "Unknown", "end": "Unknown", "elapsed": "00:00:00"}
     return row(job_id, **unset | {"nodelist": "None assigned", "alloctres": ""} | cells)

@@ -12,6 +12,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+from exports import notices
 from standin.nvml import ROOT
 from standin.slurm_commands import SlurmCommands, job
 
@@ -24,10 +25,6 @@ THREE_DAYS = ["--since", "2025-10-25", "--until", "2025-10-28"]
 @pytest.fixture
 def cluster(tmp_path):
     return lambda **description: SlurmCommands(tmp_path / "bin", **description)
-
-
-def notices(report):
-    return {notice["id"] for notice in report["notices"]}
 
 
 def era(start, end, nodes, gpus):
@@ -318,7 +315,7 @@ def test_a_quiet_night_is_covered_and_no_mistake(gputally, cluster, store, take_
     take_in(slurm, "-E2025-10-29")
     report = gputally.report("--store", store)
     assert report["ledger"]["gpu_hours"]["unallocated"] == 8 * 96 - 1
-    assert notices(report) == {"capacity-from-slurm"}
+    assert notices(report).keys() == {"capacity-from-slurm"}
 
 
 def test_each_cluster_resumes_by_itself(gputally, cluster, store, take_in):

@@ -6,6 +6,7 @@ import shutil
 from statistics import fmean
 
 import pytest
+from labelled_runs import json_of
 from predicting import config, prediction
 
 FORMULA_ALONE = ("--method", "formula", "--baselines", "none", "--folds", "2", "--threads", "1")
@@ -17,8 +18,7 @@ def read_csv(path):
 
 
 def evaluate(gputally, folder):
-    done = gputally.run("predict", "evaluate", folder, *FORMULA_ALONE, "--json")
-    return json.loads(done.stdout)
+    return json_of(gputally, "evaluate", folder, *FORMULA_ALONE)
 
 
 @pytest.fixture(scope="module")

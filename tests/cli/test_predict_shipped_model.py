@@ -99,6 +99,7 @@ def test_the_method_meets_its_targets_on_networks_held_out(gputally, tables, sav
 def test_real_cnns_keep_the_formulas_memory(gputally, shared_data, save):
     bare = save(json.dumps(json.loads(SHIPPED.read_text()) | {"lessons": []}))
     paths = sorted((shared_data / "predict/real_models/summaries").glob("*_64.model"))
+    assert paths
     formula = predictions(gputally, *paths, "--batch-size", 64, "--model", bare)
     for each, alone in zip(predictions(gputally, *paths, "--batch-size", 64), formula, strict=True):
         assert each["memory_mib"]["value"] == alone["memory_mib"]["value"]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from made_up_traces import OTHER, Trace
+from nsys_exports import profile_json
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 PAGEABLE, PINNED = "HtoD (Pageable -> Device)", "HtoD (Pinned -> Device)"
@@ -16,7 +17,7 @@ def findings(gputally, save):
 
     def run(*traces, flags=()):
         files = [save(trace.json()) for trace in traces]
-        report = json.loads(gputally.run("profile", "report", *files, *flags, "--json").stdout)
+        report = profile_json(gputally, *files, *flags)
         for finding in report["findings"]:
             assert finding["evidence"]
             assert finding["next_step"]
@@ -233,7 +234,7 @@ def test_the_innermost_host_work_is_named(gputally, save):
 
 def test_gaps_without_a_cause_say_what_to_run(gputally, save):
     file = save(loop(5, host(10_000), copy(PINNED, 10), kernel(2000)).json())
-    (finding,) = json.loads(gputally.run("profile", "report", file, "--json").stdout)["findings"]
+    (finding,) = profile_json(gputally, file)["findings"]
     assert finding["id"] == "cannot-tell"
     assert "4 gaps that end in an upload" in finding["evidence"]
     assert finding["command"].startswith("gputally profile record")

@@ -6,15 +6,14 @@ import json
 
 import pytest
 from made_up_traces import Trace
+from nsys_exports import profile_json
 
 US = 1000
 
 
 @pytest.fixture(scope="module")
 def report_on(gputally):
-    return functools.cache(
-        lambda *args: json.loads(gputally.run("profile", "report", *args, "--json").stdout)
-    )
+    return functools.cache(lambda *args: profile_json(gputally, *args))
 
 
 def times_in(row):

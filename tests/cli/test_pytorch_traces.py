@@ -141,9 +141,9 @@ def test_names(gputally, tmp_path, written, meant):
     assert list(figures(profile_report(gputally, write(tmp_path, text)))["kernels"]) == [meant]
 
 
-def many_kernels(count, seed=1):
+def many_kernels(count):
     """With names of every length, so that each kind of token meets the end of a buffer."""
-    chance = random.Random(seed)
+    chance = random.Random(1)
     return [
         work(f'k"{i % 7}\\' + "x" * chance.randrange(300), 10 * i + 1, 4, i) for i in range(count)
     ]

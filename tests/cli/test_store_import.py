@@ -4,7 +4,7 @@ import gzip
 import itertools
 
 import pytest
-from exports import HEADER, at, export, hours_by, notices, row, states, totals, waiting
+from exports import HEADER, at, export, hours_by, notices, row, running, states, totals, waiting
 from stores import (
     DAY,
     ORIGIN,
@@ -17,10 +17,6 @@ from stores import (
 )
 
 USE_HEADER = "JobID|User|State|Start|End|NodeList|AllocTRES|NTasks|TRESUsageInAve|MaxRSS|JobName"
-
-
-def running(job_id, hours, **cells):
-    return row(job_id, hours=hours, state="RUNNING", end="Unknown", **cells)
 
 
 def with_use(job_id, user, util):

@@ -6,13 +6,9 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from exports import at, export, hours_by, notices, row, states, totals, waiting
+from exports import at, export, hours_by, notices, row, running, states, totals, waiting
 from stored_samples import log, steady
 from stores import DAY, Attempt, export_of, totals_at, totals_of
-
-
-def running(job_id, hours, **cells):
-    return row(job_id, hours=hours, state="RUNNING", end="Unknown", **cells)
 
 
 def starts(store):

@@ -117,6 +117,7 @@ def test_mig_slices_tell_activity_by_the_engine(gputally, store, save):
 )
 def test_real_files(gputally, store, shared_data, pattern):
     paths = sorted(shared_data.glob(f"telemetry/{pattern}"))
+    assert paths
     for path in paths * 2:
         store.json("import", path)
     assert differences(store.report(), gputally.report(*paths)) == {}

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 import pytest
 from prometheus_servers import ask, free_port, real_pushgateway, scraping_prometheus
 from pytest import approx  # noqa: PT013
+from runs import wait_until
 from standin.nvml import Gpu, NvmlStandIn
 from standin.sysfs import Rapl
-from watchers import SLURM, eventually, fetch, inference_server, values, watching
+from watchers import SLURM, fetch, inference_server, values, watching
 
 DASHBOARD = json.loads((Path(__file__).parents[2] / "deploy/grafana/gputally.json").read_text())
 GPM = {"sm_active_pct": 70, "sm_occupancy_pct": 30, "tensor_active_pct": 20, "dram_active_pct": 10}
@@ -86,7 +87,7 @@ def prometheus(gputally, tmp_path_factory):
         scraping_prometheus([watcher.url()], folder) as url,
     ):
         enough = "count_over_time(gputally_job_work_total[1m]) >= 10"
-        eventually(lambda: ask(url, "query", query=enough)["result"])
+        wait_until(lambda: ask(url, "query", query=enough)["result"])
         yield url
 
 

@@ -12,8 +12,9 @@ import termios
 from contextlib import contextmanager
 
 import pytest
+from runs import wait_until
 from standin.nvml import Gpu
-from watchers import SLURM, eventually, inference_server, system_with_process
+from watchers import SLURM, inference_server, system_with_process
 
 TAKE, GIVE = "\x1b[?1049h", "\x1b[?25h\x1b[?1049l"
 TOP = "\x1b[1;1H"
@@ -44,7 +45,7 @@ class Terminal:
             screen = "\n".join(self.screen())
             return all(text in screen for text in texts) and screen
 
-        return eventually(screen_with_all)
+        return wait_until(screen_with_all)
 
     def echoes(self):
         return bool(termios.tcgetattr(self.theirs)[3] & termios.ECHO)
@@ -54,7 +55,7 @@ class Terminal:
             self.text()
             return self.process.poll() is not None
 
-        eventually(has_ended)
+        wait_until(has_ended)
         return self.process.returncode
 
 
@@ -148,8 +149,8 @@ def test_it_gives_the_terminal_back_while_it_is_stopped(gputally):
         terminal.showing("q quits")
         terminal.process.send_signal(signal.SIGTSTP)
         assert os.WIFSTOPPED(os.waitpid(terminal.process.pid, os.WUNTRACED)[1])
-        eventually(lambda: GIVE in terminal.text())
+        wait_until(lambda: GIVE in terminal.text())
         assert terminal.echoes()
         terminal.process.send_signal(signal.SIGCONT)
-        eventually(lambda: terminal.text().count(TAKE) == 2)
+        wait_until(lambda: terminal.text().count(TAKE) == 2)
         assert not terminal.echoes()

@@ -21,15 +21,6 @@ SLURM = {
 }
 
 
-def eventually(condition, timeout_s=60):
-    """The first value of `condition` that is true."""
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.05)
-    return value
-
-
 class Watcher:
     def __init__(self, process):
         self.process = process

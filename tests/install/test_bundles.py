@@ -51,6 +51,7 @@ def test_each_library_is_the_systems_or_bundled(binaries):
     bundled = {path.name for path in binaries}
     for binary in binaries:
         entries = re.findall(r"\((\w+)\) .*\[(.*)\]", output_of(READELF, "--dynamic", binary))
+        assert entries, binary
         for kind, value in entries:
             if kind == "NEEDED":
                 assert value in bundled or SYSTEM_LIBRARY.fullmatch(value), (binary, value)

@@ -5,10 +5,10 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
+from daemons import wait_until
 
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="a second user needs root")
@@ -25,13 +25,6 @@ for line in sys.stdin:
         answer = {"reason": error.reason, "text": str(error)}
     print(json.dumps(answer), flush=True)
 """
-
-
-def wait_until(condition):
-    deadline_s = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.005)
 
 
 def journals():

@@ -5,7 +5,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from lease_jobs import ENDINGS, guards, journals, kill_guards, wait_until
+from daemons import wait_until
+from lease_jobs import ENDINGS, guards, journals, kill_guards
 from standin import amd_smi
 from standin.nvml import Gpu, Settings, Status
 

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from daemons import Client, gputallyd, issue_token  # noqa: F401
-from lease_jobs import ENDINGS, journals, needs_root, wait_until
+from daemons import Client, gputallyd, issue_token, wait_until  # noqa: F401
+from lease_jobs import ENDINGS, journals, needs_root
 from standin.nvml import Gpu, Settings
 
 pytestmark = needs_root

@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from lease_jobs import guards, journals, wait_until
+from daemons import wait_until
+from lease_jobs import guards, journals
 from standin.nvml import Gpu
 
 

@@ -5,7 +5,6 @@ import itertools
 import json
 import random
 import subprocess
-from pathlib import Path
 
 import pytest
 from pipeline_model import (
@@ -19,7 +18,6 @@ from pipeline_model import (
 
 import gputally
 
-TORCH_PYTHON = Path(__file__).resolve().parents[2] / "build/test-env/bin/python"
 SCHEDULES = ["1f1b", "gpipe", "interleaved", "early-recomputation"]
 
 
@@ -183,12 +181,10 @@ print(json.dumps([list(map(steps_of, order_of(*shape))) for shape in json.loads(
 """
 
 
-def test_the_orders_are_those_of_pytorch():
-    if not TORCH_PYTHON.exists():
-        pytest.skip("PyTorch is not installed; run `make test-environment`")
+def test_the_orders_are_those_of_pytorch(frameworks_python):
     shapes = [("1f1b", 4, 6, 1), ("gpipe", 3, 5, 1), ("interleaved", 2, 4, 3)]
     shapes += [("interleaved", 4, microbatches, 2) for microbatches in [3, 4, 8, 10]]
-    theirs = subprocess.check_output([TORCH_PYTHON, "-c", TORCH_ORDERS, json.dumps(shapes)])
+    theirs = subprocess.check_output([frameworks_python, "-c", TORCH_ORDERS, json.dumps(shapes)])
 
     for shape, listed in zip(shapes, json.loads(theirs), strict=True):
         schedule, gpus, microbatches, chunks = shape

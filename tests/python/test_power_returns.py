@@ -4,10 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
-from daemons import gputallyd  # noqa: F401
+from daemons import gputallyd, wait_until  # noqa: F401
 from standin.nvml import Gpu
 
 FOUND_W = 330
@@ -32,13 +31,6 @@ JOBS = {
 STATUSES = {"exit": 0, "raise": 1, "TERM": -signal.SIGTERM, "KILL": -signal.SIGKILL}
 
 
-def wait_until(condition):
-    deadline_s = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.01)
-
-
 @pytest.mark.parametrize("ending", STATUSES)
 @pytest.mark.parametrize(
     ("front", "route"),
@@ -59,7 +51,7 @@ def test_the_limit_returns(gputally, nvidia, request, front, route, ending):
     streams = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env=os.environ | env, start_new_session=True, **streams) as job:
         try:
-            wait_until(lambda: driver.settings().limit_w != FOUND_W)
+            wait_until(lambda: driver.settings().limit_w != FOUND_W, patience_s=60)
             if ending.isupper():
                 os.killpg(job.pid, -STATUSES[ending])
             else:

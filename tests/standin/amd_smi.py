@@ -5,15 +5,14 @@
 Times in a description count from the call of `machine`.
 """
 
-import os
 import struct
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent.parent
-BINARY = Path(os.environ.get("GPUTALLY_BINARY", ROOT / "build/bin/gputally")).resolve()
+from standin.nvml import BINARY, ROOT
+
 # Each ABI, with the release of ROCm whose bindings it is tested against.
 RELEASES = {24: "6.3.3", 25: "6.4.4", 26: "7.0.2"}
 MI210, MI250X, MI300X = 0x740F, 0x740C, 0x74A1
