@@ -7,7 +7,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from prometheus_servers import ask, free_port, real_pushgateway, scraping_prometheus
+from prometheus_servers import (
+    ask,
+    free_port,
+    program_or_skip,
+    real_prometheus,
+    real_pushgateway,
+    scraping_prometheus,
+)
 from pytest import approx  # noqa: PT013
 from runs import wait_until
 from standin.nvml import Gpu, NvmlStandIn
@@ -128,14 +135,44 @@ def test_every_query_of_the_dashboard_finds_data(prometheus):
     assert found["Throttled GPUs", "{{reason}}"] == 1
     assert found["GPU power", "{{hostname}} GPU {{gpu}}"] == approx(400, rel=0.25)
     assert found["CPU and DRAM power", "{{hostname}} CPU"] == approx(90, rel=0.25)
-    assert found["Energy per token", "All"] == approx(0.4, rel=0.25)
-    assert found["Energy per token", "Above idle"] == approx(0.3, rel=0.25)
+    assert found["Energy per token", "Per {{unit}}"] == approx(0.4, rel=0.25)
+    assert found["Energy per token", "Per {{unit}}, above idle"] == approx(0.3, rel=0.25)
 
     choices = {}
     for variable in DASHBOARD["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
         choices[label] = ask(prometheus, f"label/{label}/values", **{"match[]": filled(series)})
     assert choices == {"hostname": ["n1"], "hpc_job": ["4242"]}
+
+
+def test_energy_per_token_divides_the_energy_and_the_work_of_the_same_jobs(tmp_path):
+    now_s = 1_750_000_000
+
+    def series(name, job, per_s=0, level=0, **labels):
+        labels |= {"__name__": f"gputally_job_{name}", "hostname": "n1", "hpc_job": job}
+        return labels, [(1000 * (now_s - 20 + s), level + per_s * s) for s in range(21)]
+
+    scraped = [
+        series("gpu_energy_joules_total", "1", 300, basis="measured"),
+        series("gpu_idle_power_watts", "1", level=100),
+        series("work_total", "1", 1000, unit="token"),
+        # Never seen idle.
+        series("gpu_energy_joules_total", "2", 200, basis="apportioned"),
+        series("work_total", "2", 1000, unit="token"),
+        series("gpu_energy_joules_total", "3", 500, basis="measured"),
+        series("gpu_idle_power_watts", "3", level=100),
+        series("work_total", "3", 10, unit="image"),
+        # Its work is not counted.
+        series("gpu_energy_joules_total", "4", 700, basis="measured"),
+    ]
+    panels = [each for each in DASHBOARD["panels"] if each["title"] == "Energy per token"]
+    found = []
+    with real_prometheus(program_or_skip("prometheus"), scraped, tmp_path) as url:
+        for target in (target for panel in panels for target in panel["targets"]):
+            result = ask(url, "query", query=filled(target["expr"]), time=now_s)["result"]
+            found.append({each["metric"].get("unit"): float(each["value"][1]) for each in result})
+    in_all = approx({"token": 500 / 2000, "image": 500 / 10})
+    assert found == [in_all, in_all, approx({"token": 200 / 1000, "image": 400 / 10})]
 
 
 def test_report_pulls_the_metrics(gputally, prometheus):
