@@ -27,7 +27,7 @@ struct BatchSizeOptions {
   BatchPolicy policy = BatchPolicy::kDefault;
   /// A run is stopped once it costs this many times the best. Without it none is stopped early.
   std::optional<double> beta = 2.0;
-  /// For a job that keeps changing: the runs after which evidence is stale.
+  /// For a job that keeps changing: the trials after which evidence is stale.
   std::optional<std::int64_t> window;
 
   /// An SQLite file, which any number of processes may share. Without it state is in memory.

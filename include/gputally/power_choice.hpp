@@ -93,8 +93,8 @@ struct ChasePeriod {
   double limit_w = 0;
 };
 
-/// What following a rate did, against the same work under the highest limit. The fractions are
-/// worked out from each limit's measured time and energy, and are missing until a period has run.
+/// What following a rate did, against the same work under the limit that was found, or a replay's
+/// highest. The fractions come from each limit's measurements, and are missing until it has run.
 struct ChaseReport {
   ForecastScore forecast;
   /// The latest 10,000.
