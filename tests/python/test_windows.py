@@ -109,7 +109,7 @@ def test_results_are_plain_values(meter):
     assert saved["devices"][1]["kind"] == "gpu"
 
 
-@pytest.mark.parametrize("module", ["_core", "_tuning"])
+@pytest.mark.parametrize("module", ["_analysis", "_core", "_tuning"])
 def test_the_stubs_are_those_of_the_module(module):
     made = subprocess.check_output([sys.executable, ROOT / "scripts/stubs.py", module], text=True)
     assert (ROOT / f"python/gputally/{module}.pyi").read_text() == made, "run make stubs"
