@@ -11,7 +11,7 @@ from typing import Any
 from gputally.zeus.optimizer._selectors import PowerLimitMeasurement
 
 _SCHEMA = 1
-_LARGEST_BYTES = 1 << 20
+_LARGEST_BYTES = 4 << 20
 
 
 @dataclass
@@ -27,7 +27,7 @@ def read_profile(path: Path) -> Profile:
         with path.open("rb") as file:
             text = file.read(_LARGEST_BYTES + 1)
         if len(text) > _LARGEST_BYTES:
-            raise ValueError("it is over 1 MiB")
+            raise ValueError("it is over 4 MiB")
         content = json.loads(text)
         rows = [(row["power_limit"], row["energy"], row["time"]) for row in content["measurements"]]
         if not rows:
