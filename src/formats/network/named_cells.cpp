@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "formats/cells/number.hpp"
 #include "formats/io/files.hpp"
 #include "formats/table/chunks.hpp"
@@ -69,7 +70,11 @@ void for_each_named_row(const std::filesystem::path& path,
       for (reader.start(chunk); reader.next();) {
         line = lines_before + reader.line_number();
         if (reader.is_broken()) throw InputError(std::string(reader.fault()), kAsPublished);
-        if (line > kMostMeasuredLines) throw InputError("the table is too long", kAsPublished);
+        if (line > kMostMeasuredLines) {
+          throw InputError(
+              fmt::format("the table has more than {}", counted(kMostMeasuredLines, "line")),
+              kAsPublished);
+        }
         visit(NamedCells(shape.header.names, reader.row()));
       }
       lines_before += static_cast<std::int64_t>(reader.line_count());

@@ -268,8 +268,11 @@ std::vector<Timeline> read_rocprof_json(ProfileInput& input) {
   JsonScanner json(input.take_stream());
   std::vector<Timeline> timelines;
   const auto read_process = [&] {
-    if (timelines.size() == kMostSdkProcesses)
-      throw InputError("it has too many processes", kRemedy);
+    if (timelines.size() == kMostSdkProcesses) {
+      throw InputError(
+          fmt::format("it has more than {} processes", with_thousands(kMostSdkProcesses)),
+          "Record fewer processes, or give each a file of its own.");
+    }
     timelines.emplace_back().path = input.file().path;
     read_sdk_process(json, timelines.back());
     if (timelines.back().is_truncated) throw JsonEnded();
