@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "app/manual/help.hpp"
 #include "app/manual/manual_commands.hpp"
 #include "base/error.hpp"
 #include "base/output_file.hpp"
@@ -52,7 +53,6 @@ std::function<void()> parse_arguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", fmt::format("gputally {}", version()));
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
-  app.get_formatter()->enable_footer_formatting(false);
   Action action;
   add_report(app, action);
   add_job_command(app, action);
@@ -81,7 +81,7 @@ std::function<void()> parse_arguments(int argc, const char* const* argv) {
   try {
     app.parse(static_cast<int>(line.size()), line.data());
   } catch (const CLI::CallForHelp&) {
-    return [help = app.help()] { write_file("-", help); };
+    return [help = manual::help_of(app)] { write_file("-", help); };
   } catch (const CLI::CallForVersion& call) {
     return [line = fmt::format("{}\n", call.what())] { write_file("-", line); };
   } catch (const CLI::ExtrasError& error) {

@@ -8,6 +8,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "app/manual/help.hpp"
 #include "app/manual/manual_commands.hpp"
 #include "base/error.hpp"
 #include "base/version.hpp"
@@ -164,6 +165,8 @@ DaemonCommand parse_daemon_arguments(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return manual::help_of(app);
   } catch (const CLI::Success& wish) {
     std::ostringstream text;
     app.exit(wish, text);

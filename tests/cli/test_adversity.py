@@ -166,16 +166,29 @@ def is_unbroken_on_purpose(line):
     return re.search(r"gputally|^warning:|^SIMULATED:|^Wrote|sudo ", line)
 
 
-@each_command(lambda command: not command.prints_data)
+@each_command(lambda command: not command.prints_data and command.words != "--help")
 def test_forty_columns_are_enough(desk, command):
     status, shown, is_restored = desk.run_on_terminal(command, 40)
     assert (status, is_restored) == (JOB_STATUS if command.has_job else 0, True), shown
     assert shown.count("\x1b[?1049h") == shown.count("\x1b[?1049l")
     lines = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "\n", shown).splitlines()
-    if command.words == "--help":
-        lines = shown.partition("\nThe exit status")[0].splitlines()
     assert [line for line in lines if len(line) > 40 and not is_unbroken_on_purpose(line)] == []
     assert not re.search(r"\d[.,]?…", shown)
+
+
+@pytest.mark.parametrize("program", ["gputally", "gputallyd"])
+def test_every_help_fits_the_terminal_and_loses_nothing(desk, program):
+    # An example stays whole, to be pasted. A usage line is not indented, and has [OPTIONS].
+    example = r"(  (srun )?gputallyd? |gputally predict config|TZ=UTC )"
+    lines = desk.run(Command(program, "completion list")).stdout.splitlines()
+    for command in (Command(line) for line in lines if line.endswith(" --help")):
+        whole = desk.run(command).stdout
+        examples = [line for line in whole.splitlines() if re.match(example, line)]
+        for columns in (40, 80):
+            status, shown, _ = desk.run_on_terminal(command, columns)
+            assert (status, "".join(shown.split())) == (0, "".join(whole.split()))
+            too_wide = [line for line in shown.splitlines() if len(line) > columns]
+            assert too_wide == [line for line in examples if len(line) > columns], command.name
 
 
 @each_command(lambda command: command.has_job)

@@ -1,14 +1,11 @@
 #include "app/manual/manual_commands.hpp"
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <string>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "app/manual/completions.hpp"
 #include "app/manual/man_page.hpp"
@@ -27,23 +24,6 @@ void write_pages(const Outline& outline, int section, const std::string& folder)
     std::filesystem::permissions(path, perms::group_read | perms::others_read,
                                  std::filesystem::perm_options::add);
   }
-}
-
-/// Every command shares the program's formatter.
-void fit_help_to_terminal(CLI::FormatterBase& formatter) {
-  constexpr std::size_t kNarrowestBeside = 40;
-  constexpr std::size_t kIndentBelow = 8;
-  winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col <= kIndentBelow) return;
-  const std::size_t columns = size.ws_col;
-  if (columns < formatter.get_column_width() + kNarrowestBeside) {
-    formatter.column_width(kIndentBelow);
-    formatter.long_option_alignment_ratio(0.25F);
-  }
-  formatter.right_column_width(
-      std::min(formatter.get_right_column_width(), columns - formatter.get_column_width()));
-  formatter.description_paragraph_width(
-      std::min(formatter.get_description_paragraph_width(), columns));
 }
 
 void add_completion(CLI::App& program, std::function<void()>& action) {
@@ -90,7 +70,6 @@ void add_manual(CLI::App& program, int section, std::function<void()>& action) {
 void add_commands(CLI::App& program, int section, std::function<void()>& action) {
   add_completion(program, action);
   add_manual(program, section, action);
-  fit_help_to_terminal(*program.get_formatter());
 }
 
 }  // namespace gputally::manual
