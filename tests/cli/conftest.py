@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 from every_command import desk, inputs_of_commands  # noqa: F401
+from limits_table import capped  # noqa: F401
 from runs import start  # noqa: F401
 from stores import store  # noqa: F401
 
