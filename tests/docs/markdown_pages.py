@@ -9,12 +9,11 @@ README = ROOT / "README.md"
 GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
 PAGES = [README, ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
-FENCE = re.compile(r"^(?:<!-- Not run: (.+?) -->\n)? *```(\w*)\n((?s:.*?))^ *```$", re.M)
+FENCE = re.compile(r"^ *```(\w*)\n((?s:.*?))^ *```$", re.M)
 
 
 @dataclass
 class Block:
-    why_not_run: str
     language: str
     text: str
 
