@@ -67,7 +67,7 @@ gputally_layer(app/tune/power COLD USES app_measuring control_power LIBRARIES bo
 gputally_layer(app/tune/batch COLD USES app_common control_batch)
 gputally_layer(app/tune/pipeline COLD USES app_common tune_pipeline)
 gputally_layer(app/profile COLD USES app_common formats_profile ingest launch report_profile)
-gputally_layer(app/record COLD USES analysis_scripts app_doctor app_profile settings)
+gputally_layer(app/record COLD USES analysis_scripts app_doctor app_measuring app_profile settings)
 gputally_layer(app/predict COLD USES app_common formats_fitted formats_network ingest learn
                report_predict settings)
 gputally_layer(app/serve COLD USES app_common launch service_tuning)

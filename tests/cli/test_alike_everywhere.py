@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from exports import export, row
-from runs import WAITS
+from runs import WAITS, ids
 from standin.nvml import Gpu, square
 
 SPELLINGS = [("--output", "-o"), ("--quiet", "-q"), ("--recording", "--recordings")]
@@ -102,6 +102,19 @@ def test_a_wrapped_job_has_the_usual_outputs(gputally, tmp_path, command):
     assert json.loads(printed) == json.loads((tmp_path / "summary.json").read_text())
     assert json.loads(printed)["title"] not in done.stderr
     assert "exit_code" in (tmp_path / "tables/facts.csv").read_text()
+
+
+@pytest.mark.parametrize("command", ["run --simulate=1", "profile record --profiler=torch"])
+def test_a_summary_on_standard_error_is_added_to_the_jobs_log(gputally, save, tmp_path, command):
+    log = save("earlier\n", "job.log")
+    flags = ["--summary=/dev/stderr", "--html=/dev/full"]
+    line = [gputally.binary, *command.split(), *flags, "--", "sh", "-c", "echo epoch 1 >&2"]
+    with log.open("a") as stream:
+        subprocess.run(line, env=gputally.env, cwd=tmp_path, stderr=stream, check=True)
+    before, _, after = log.read_text().partition("epoch 1\n")
+    assert before.startswith("earlier\n")
+    summary, _ = json.JSONDecoder().raw_decode(after)
+    assert "output-unwritten" in ids(summary["notices"])
 
 
 def test_the_rates_of_a_kwh_are_flags_wherever_there_is_energy(gputally, save):

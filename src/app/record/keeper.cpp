@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "app/measuring/job_outputs.hpp"
 #include "app/record/outcome.hpp"
 #include "app/record/planning.hpp"
 #include "base/error.hpp"
-#include "base/output_file.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -21,6 +21,8 @@ namespace gputally::record {
 namespace {
 
 constexpr double kGlanceS = 0.1;
+/// For each output. That of many ranks takes a while to render.
+constexpr double kWritingS = kMinute;
 
 class Keeper {
  public:
@@ -120,14 +122,11 @@ class Keeper {
     return waiter_.receive_value<JobEnd>(0);
   }
 
-  void publish(const Document& document, Terminal terminal) const {
+  void publish(Document document, Terminal terminal) const {
+    write_job_outputs(document, request_.output, request_.summary_path, kWritingS);
     send(Mark::kText, render_warnings(document, terminal));
-    const OutputRequest& output = request_.output;
-    if (!request_.is_quiet && !output.json) send(Mark::kText, render_text(document, terminal));
-    if (!request_.summary_path.empty())
-      attempt([&] { write_file(request_.summary_path, render_json(document)); });
-    attempt([&] { write_outputs(document, output); });
-    if (output.json) attempt([&] { write_file("-", render_json(document)); });
+    if (!request_.is_quiet && !request_.output.json)
+      send(Mark::kText, render_text(document, terminal));
   }
 
   const RecordRequest& request_;

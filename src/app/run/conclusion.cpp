@@ -1,17 +1,12 @@
 #include "app/run/conclusion.hpp"
 
-#include <cerrno>
 #include <exception>
 #include <filesystem>
-#include <functional>
-#include <system_error>
 #include <utility>
 
-#include <fmt/format.h>
-
+#include "app/measuring/job_outputs.hpp"
 #include "app/run/exchange.hpp"
 #include "app/run/units_file.hpp"
-#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "launch/background.hpp"
 #include "launch/descriptor.hpp"
@@ -27,43 +22,6 @@ constexpr double kLaterNodeS = 5;
 /// Slurm may be waiting for this status to end the other ranks.
 constexpr double kLaterNodeAfterFailureS = 2;
 constexpr double kMergingS = 25;
-
-/// Throws `Error` if `work` does not return in time.
-template <typename Work>
-auto within(double wait_s, const std::string& path, Work work) {
-  auto result = launch::in_background(std::move(work));
-  if (launch::is_done_within(result, wait_s)) return result.get();
-  throw Error(fmt::format("{} does not answer", path), "Look for a mount that hangs.");
-}
-
-Notice failure(const char* id, std::string_view what, const std::exception& error) {
-  const auto* known = dynamic_cast<const Error*>(&error);
-  return notice_of({.id = id,
-                    .text = fmt::format("{}: {}.", what, to_clean_utf8(error.what())),
-                    .remedy = known == nullptr ? "" : known->remedy()});
-}
-
-/// A stream may lead to the job's log, which must be added to and not replaced.
-void write_output(const std::string& path, std::string_view bytes) {
-  const auto stream = launch::descriptor_named(path);
-  if (!stream) {
-    write_file(path, bytes);
-  } else if (!launch::write_all(*stream, bytes)) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-  }
-}
-
-void write_page(const std::string& path, const Document& document) {
-  write_output(path, render_html(document));
-}
-
-void write_json(const std::string& path, const Document& document) {
-  write_output(path, render_json(document));
-}
-
-void write_tables(const std::string& folder, const Document& document) {
-  write_outputs(document, {.tables_folder = folder});
-}
 
 /// Turns a use into the outputs. It is copied to a thread that may outlive its caller.
 class Teller {
@@ -89,23 +47,13 @@ class Teller {
     return job_report(use, subject);
   }
 
-  void write_files(Document& document) const {
-    const OutputRequest& output = run_.request.output;
-    write(output.html_path, write_page, document);
-    write(output.tables_folder, write_tables, document);
-    write(run_.request.summary_path, write_json, document);
-    write(output.json ? "-" : "", write_json, document);
-  }
-
   [[nodiscard]] std::string text_of(const Document& document) const {
-    std::string warnings = render_warnings(document, terminal_);
-    if (run_.request.is_quiet || run_.request.output.json) return warnings;
-    return fmt::format("\n{}{}", render_text(document, terminal_), warnings);
+    return closing_text(document, terminal_, run_.request.is_quiet || run_.request.output.json);
   }
 
   [[nodiscard]] std::string tell(job::JobUse use) const {
     Document document = document_of(std::move(use));
-    write_files(document);
+    write_job_outputs(document, run_.request.output, run_.request.summary_path, kFileS);
     return text_of(document);
   }
 
@@ -121,21 +69,11 @@ class Teller {
     }
     if (path.empty()) return run_.request.units.or_else(use.local_units).or_else(use.shared_units);
     try {
-      return within(kFileS, path,
-                    [path, since_s = use.period.begin_s] { return read_units(path, since_s); });
+      return launch::result_within(
+          kFileS, path, [path, since_s = use.period.begin_s] { return read_units(path, since_s); });
     } catch (const Error& error) {
-      use.notices.push_back(failure("work-uncounted", "No work was counted", error));
+      use.notices.push_back(failure_notice("work-uncounted", "No work was counted", error));
       return {};
-    }
-  }
-
-  static void write(const std::string& path, void (*write_to)(const std::string&, const Document&),
-                    Document& document) {
-    if (path.empty()) return;
-    try {
-      within(kFileS, path, [path, write_to, document] { write_to(path, document); });
-    } catch (const std::exception& error) {
-      document.notices.push_back(failure("output-unwritten", "An output is missing", error));
     }
   }
 
@@ -164,15 +102,15 @@ std::string conclude(const Run& run, job::JobUse use, const Settings& settings, 
       .ranks = run.ranks(),
       .wait_s = job::exit_code_of(use) == 0 ? kLaterNodeS : kLaterNodeAfterFailureS};
   try {
-    return within(kMergingS, exchange.folder, [exchange, use, teller] {
+    return launch::result_within(kMergingS, exchange.folder, [exchange, use, teller] {
       std::string text;
       merge_parts(exchange, use, [&](job::JobUse whole) { text = teller.tell(std::move(whole)); });
       return text;
     });
   } catch (const std::exception& error) {
     // A file with only this part could replace another's.
-    use.notices.push_back(
-        failure("ranks-unmerged", "The nodes were not merged, and no file was written", error));
+    use.notices.push_back(failure_notice(
+        "ranks-unmerged", "The nodes were not merged, and no file was written", error));
     return teller.text_of(teller.document_of(std::move(use)));
   }
 }

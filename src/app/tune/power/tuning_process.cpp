@@ -1,15 +1,13 @@
 #include "app/tune/power/tuning_process.hpp"
 
-#include <cerrno>
 #include <cstdlib>
 #include <utility>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "app/measuring/job_outputs.hpp"
 #include "app/tune/power/job_tuning.hpp"
-#include "base/file_faults.hpp"
-#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "launch/background.hpp"
 
@@ -20,53 +18,11 @@ constexpr double kWhileJobRunsS = 3600;
 constexpr double kRestoringS = 20;
 constexpr double kWritingS = 5;
 
-/// A stream may lead to the job's log, which must be added to and not replaced.
-void write_report(const std::string& path, std::string_view bytes) {
-  const auto stream = launch::descriptor_named(path);
-  if (!stream) {
-    write_file(path, bytes);
-  } else if (!launch::write_all(*stream, bytes)) {
-    const FileFault fault = writing_fault(path, errno);
-    throw Error(fmt::format("cannot write {}: {}", path, fault.cause), fault.remedy);
-  }
-}
-
-void write_tables(const std::string& folder, const Document& document) {
-  write_outputs(document, {.tables_folder = folder});
-}
-
-/// An output that fails or hangs becomes a warning in the later ones.
-void write_each_output(const TunePowerRequest& request, Document& document) {
-  using Write = void (*)(const std::string&, const Document&);
-  const auto attempt = [&](const std::string& path, Write write) {
-    if (path.empty()) return;
-    auto writing = launch::in_background([=] { write(path, document); });
-    try {
-      if (!launch::is_done_within(writing, kWritingS))
-        throw Error(path + " does not answer", "Look for a mount that hangs.");
-      writing.get();
-    } catch (const Error& error) {
-      document.notices.push_back(
-          notice_of({.id = "output-unwritten",
-                     .text = fmt::format("An output is missing: {}.", to_clean_utf8(error.what())),
-                     .remedy = error.remedy()}));
-    }
-  };
-  const Write json = [](auto& path, auto& whole) { write_report(path, render_json(whole)); };
-  attempt(request.output.html_path,
-          [](auto& path, auto& whole) { write_report(path, render_html(whole)); });
-  attempt(request.output.tables_folder, write_tables);
-  attempt(request.summary_path, json);
-  attempt(request.output.json ? "-" : "", json);
-}
-
 std::string conclusion_of(const TunePowerRequest& request, PowerStudy study, const JobEnd& end) {
   study.run->exit_code = end.status.exit_code;
   Document document = power_report(study);
-  write_each_output(request, document);
-  std::string warnings = render_warnings(document, end.terminal);
-  if (request.is_quiet || request.output.json) return warnings;
-  return fmt::format("\n{}{}", render_text(document, end.terminal), warnings);
+  write_job_outputs(document, request.output, request.summary_path, kWritingS);
+  return closing_text(document, end.terminal, request.is_quiet || request.output.json);
 }
 
 PowerStudy tune(const TunePowerRequest& request, launch::OutputTap tap,
