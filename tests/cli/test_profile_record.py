@@ -319,6 +319,16 @@ def test_a_file_from_nvprof_is_no_proof_of_success(record, install):
     assert not done.summary["recording"]["has_gpu_work"]
 
 
+def test_a_raw_stream_from_nsys_is_explained(record, save):
+    save(profilers.NSYS_WITHOUT_LIBDW, "bin/nsys").chmod(0o755)
+    done = record("--profiler=nsys", "sh", "-c", "exit 7").wait(7)
+    assert done.files() == ["rank0.qdstrm"]
+    assert ids(done.summary["notices"]) == ["capture-unconverted"]
+    assert not done.summary["recording"]["has_gpu_work"]
+    for part in ("libdw.so.1", "Install elfutils", "--input-file profile/rank0.qdstrm"):
+        assert part in done.words
+
+
 def test_each_signal_reaches_the_job_once(record, install):
     install("nvprof")
     run = record(*python(SIGNAL_PRINTER))

@@ -57,6 +57,22 @@ PROFILERS = {
     },
 }
 
+# Where its importer cannot start, nsys leaves the raw stream and no report.
+NSYS_WITHOUT_LIBDW = """#!/bin/sh
+verb=$1
+shift
+[ "$1" = --help ] && echo --output= && exit
+while :; do
+  case $1 in
+    --output=*) echo "${1#*=}" >"$0.output"; shift ;;
+    -*) shift ;;
+    *) break ;;
+  esac
+done
+[ "$verb" = stop ] && echo raw >"$(cat "$0.output").qdstrm"
+exec "$@"
+"""
+
 
 def install(folder, *names):
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 #include "app/record/outcome.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include <fmt/format.h>
@@ -85,6 +86,25 @@ std::string why_no_work(const Outcome& outcome) {
          "the driver.";
 }
 
+/// nsys leaves this when it cannot turn what it recorded into a report.
+bool is_raw_stream(const std::string& path) { return path.ends_with(".qdstrm"); }
+
+bool lacks_its_report(std::filesystem::path stream) {
+  return !exists(stream.replace_extension(".nsys-rep")) &&
+         !exists(stream.replace_extension(".qdrep"));
+}
+
+Notice unconverted(const std::vector<std::string>& streams) {
+  return warning(
+      "capture-unconverted",
+      fmt::format("nsys made no report of {}. That happens where the system has no "
+                  "libdw.so.1, which its importer needs.",
+                  counted(std::ssize(streams), "raw .qdstrm file")),
+      fmt::format("Install elfutils (libdw1 or elfutils-libs) and record again. Or, on a machine "
+                  "that has it, run the same nsys's `QdstrmImporter --input-file {}`.",
+                  shell_quoted(to_clean_utf8(streams.front()))));
+}
+
 Section recording_section(const CaptureFolder& folder, const Outcome& outcome, bool has_gpu_work) {
   return {.key = "recording",
           .title = "The recording",
@@ -121,6 +141,12 @@ Document report_on(const CaptureFolder& folder, const Outcome& outcome,
                 fmt::format("There is no capture of {}: {}.", ranks, fmt::join(absent, ", ")),
                 "Each rank's profiler has left its output in a hidden file of the folder."));
   }
+  std::vector<std::string> streams;
+  std::ranges::copy_if(captures, std::back_inserter(streams), [](const std::string& path) {
+    return is_raw_stream(path) && lacks_its_report(path);
+  });
+  if (!streams.empty()) problems.push_back(unconverted(streams));
+  std::erase_if(captures, is_raw_stream);
   try {
     if (!captures.empty()) {
       profile::Profiles profiles = profile::load_profiles(captures);
