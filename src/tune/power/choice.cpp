@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <fmt/format.h>
 
-#include "tune/normal.hpp"
+#include "base/student_t.hpp"
 #include "tune/power/statistics.hpp"
 
 namespace gputally {
@@ -22,15 +21,8 @@ bool is_possible_error(std::optional<double> error) {
 /// The standard errors in each of `count` intervals that all hold with 95% confidence, after
 /// Bonferroni. The errors come from a handful of visits, so the tails are Student's.
 double errors_in_margin(std::size_t count) {
-  const double tail = 0.025 / static_cast<double>(std::max<std::size_t>(count, 1));
-  double low = 0;
-  double high = 10;
-  for (int step = 0; step < 40; ++step) {
-    const double middle = std::midpoint(low, high);
-    (normal::chance_above(middle) > tail ? low : high) = middle;
-  }
-  constexpr double kFreedom = 10;
-  return std::sqrt(kFreedom * std::expm1(squared(low) * (kFreedom - 1.5) / squared(kFreedom - 1)));
+  constexpr std::size_t kFreedom = 10;
+  return student_t(1 - (0.05 / static_cast<double>(std::max<std::size_t>(count, 1))), kFreedom);
 }
 
 /// Of `a / b - 1`. The margin is that of the ratio's upper side, which is the wider.
