@@ -45,7 +45,7 @@ gputally_layer(control/gpu COLD USES launch meter LIBRARIES ${json})
 gputally_layer(control/power COLD USES control_gpu tune_power LIBRARIES ${json})
 gputally_layer(control/batch COLD USES formats store tune_batch)
 gputally_layer(control/pipeline COLD USES control_gpu tune_pipeline LIBRARIES ${json})
-gputally_layer(service/http COLD USES model LIBRARIES boost_headers jwt-cpp::jwt-cpp OpenSSL::SSL)
+gputally_layer(service/http COLD USES launch LIBRARIES boost_headers jwt-cpp::jwt-cpp OpenSSL::SSL)
 gputally_layer(service/metrics COLD USES meter service_http LIBRARIES jwt-cpp::jwt-cpp)
 gputally_layer(service/daemon COLD USES control_gpu service_http
                LIBRARIES boost_headers tomlplusplus::tomlplusplus)

@@ -141,8 +141,8 @@ class HttpServer::Listener {
 
   void open(Socket socket, TlsContext tls) {
     Door& door = doors_.emplace_back(Door{.socket = std::move(socket), .tls = std::move(tls)});
-    door.alarms = std::make_unique<Alarms>(context_, door.socket.descriptor(),
-                                           [this, &door] { accept(door); });
+    door.alarms =
+        std::make_unique<Alarms>(context_, door.socket.number(), [this, &door] { accept(door); });
     door.alarms->on_input();
   }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include <fmt/format.h>
 #include <netdb.h>
@@ -13,6 +14,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -32,7 +34,7 @@ Error cannot_listen(std::string_view place, std::string_view why, std::string re
 }
 
 void set_option(const Socket& socket, int level, int option, int value) {
-  setsockopt(socket.descriptor(), level, option, &value, sizeof value);
+  setsockopt(socket.number(), level, option, &value, sizeof value);
 }
 
 template <typename Specific>
@@ -71,7 +73,7 @@ void remove_if_stale(const std::string& path, sockaddr_un address) {
     throw cannot_listen(path, "it is there, and is no socket", "Move it, or give another path.");
   const Socket probe(socket(AF_UNIX, SOCK_STREAM | kSocketFlags, 0));
   const bool is_live =
-      connect(probe.descriptor(), as_generic(address), sizeof address) == 0 || errno == EAGAIN;
+      connect(probe.number(), as_generic(address), sizeof address) == 0 || errno == EAGAIN;
   if (is_live)
     throw cannot_listen(path, "another server listens there", "Stop it, or give another path.");
   if (errno == ECONNREFUSED) unlink(path.c_str());
@@ -93,7 +95,7 @@ Socket listen_on(Address& address) {
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> found(first, freeaddrinfo);
 
   Socket listener(socket(found->ai_family, SOCK_STREAM | kSocketFlags, 0));
-  if (listener.descriptor() < 0) throw failure(last_fault());
+  if (!listener) throw failure(last_fault());
   set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
   // Accepted sockets inherit these.
   set_option(listener, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -102,9 +104,9 @@ Socket listen_on(Address& address) {
   set_option(listener, IPPROTO_TCP, TCP_KEEPINTVL, kProbeEveryS);
   sockaddr_storage bound{};
   socklen_t size = sizeof bound;
-  if (bind(listener.descriptor(), found->ai_addr, found->ai_addrlen) != 0 ||
-      listen(listener.descriptor(), SOMAXCONN) != 0 ||
-      getsockname(listener.descriptor(), as_generic(bound), &size) != 0)
+  if (bind(listener.number(), found->ai_addr, found->ai_addrlen) != 0 ||
+      listen(listener.number(), SOMAXCONN) != 0 ||
+      getsockname(listener.number(), as_generic(bound), &size) != 0)
     throw failure(last_fault());
   address.port = numeric(bound).port;
   return listener;
@@ -120,8 +122,7 @@ Socket listen_on(const UnixSocket& place) {
   remove_if_stale(path, address);
 
   Socket listener(socket(AF_UNIX, SOCK_STREAM | kSocketFlags, 0));
-  if (listener.descriptor() < 0 ||
-      bind(listener.descriptor(), as_generic(address), sizeof address) != 0)
+  if (!listener || bind(listener.number(), as_generic(address), sizeof address) != 0)
     throw cannot_listen(path, last_fault(), "Give a free path in a folder that you may write.");
   // Nobody can connect before `listen`, and so before the mode is right. That comes first, since
   // setting it on another user's file needs CAP_FOWNER.
@@ -129,7 +130,7 @@ Socket listen_on(const UnixSocket& place) {
   if (chmod(path.c_str(), place.mode) != 0 ||
       lchown(path.c_str(), place.owner.value_or(kUnchanged), place.group.value_or(kUnchanged)) !=
           0 ||
-      listen(listener.descriptor(), SOMAXCONN) != 0) {
+      listen(listener.number(), SOMAXCONN) != 0) {
     const std::string why = last_fault();
     unlink(path.c_str());
     throw cannot_listen(path, why, "Only root may give a socket to another user or group.");
@@ -147,14 +148,13 @@ SocketFile::~SocketFile() {
 std::optional<Arrival> accept_from(const Socket& listener) {
   sockaddr_storage address{};
   socklen_t size = sizeof address;
-  Socket socket(accept4(listener.descriptor(), as_generic(address), &size, kSocketFlags));
-  if (socket.descriptor() < 0) return std::nullopt;
+  Socket socket(accept4(listener.number(), as_generic(address), &size, kSocketFlags));
+  if (!socket) return std::nullopt;
   Peer peer;
   if (address.ss_family == AF_UNIX) {
     ucred who{};
     size = sizeof who;
-    if (getsockopt(socket.descriptor(), SOL_SOCKET, SO_PEERCRED, &who, &size) != 0)
-      return std::nullopt;
+    if (getsockopt(socket.number(), SOL_SOCKET, SO_PEERCRED, &who, &size) != 0) return std::nullopt;
     peer.credentials = {.pid = who.pid, .uid = who.uid, .gid = who.gid};
   } else {
     peer.address = numeric(address).host;

@@ -2,29 +2,16 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 
-#include <unistd.h>
+#include <sys/types.h>
 
+#include "launch/descriptor.hpp"
 #include "service/http/http_server.hpp"
 
 namespace gputally::service {
 
-/// Owns a socket that never blocks and that no child inherits.
-class Socket {
- public:
-  explicit Socket(int descriptor) : descriptor_(descriptor) {}
-  Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  Socket& operator=(Socket&&) = delete;
-  ~Socket() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  [[nodiscard]] int descriptor() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
+/// It never blocks, and no child inherits it.
+using Socket = launch::Descriptor;
 
 /// Fills in the port. Throws `Error` if it cannot listen there.
 Socket listen_on(Address& address);

@@ -38,7 +38,7 @@ class Transport {
   [[nodiscard]] bool has_hung_up() const;
   /// Keeps the kernel from holding megabytes for a reader that has stopped.
   void hold_little() const;
-  [[nodiscard]] int descriptor() const { return socket_.descriptor(); }
+  [[nodiscard]] int descriptor() const { return socket_.number(); }
 
  private:
   [[nodiscard]] Step step_of_tls(int result) const;
