@@ -8,8 +8,8 @@
 
 #include "app/run/conclusion.hpp"
 #include "base/system.hpp"
-#include "base/text.hpp"
 #include "client/url.hpp"
+#include "client/work/server.hpp"
 #include "launch/launcher_line.hpp"
 
 namespace gputally::run {
@@ -24,8 +24,7 @@ constexpr double kHelperS = 15;
 bool is_about_cpus(const Warning& warning) { return warning.id.starts_with("rapl-"); }
 
 bool is_on_this_machine(const std::string& address) {
-  const auto url = parse_url(contains(address, "://") ? address : "http://" + address);
-  return url && is_loopback_host(host_of(url->origin));
+  return is_loopback_host(host_of(work::metrics_url(address).origin));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ constexpr auto kQueueGauges = std::to_array<std::string_view>({
 
 }  // namespace
 
-HttpRequest metrics_request(const std::string& url, double timeout_s) {
+Url metrics_url(const std::string& url) {
   auto parsed = parse_url(contains(url, "://") ? url : "http://" + url);
   if (!parsed) {
     throw UsageError("the counter of work needs the URL of a server",
@@ -29,7 +29,11 @@ HttpRequest metrics_request(const std::string& url, double timeout_s) {
   }
   std::string& path = parsed->path;
   if (path.empty() || path == "/" || path == "/v1") path = "/metrics";
-  return {.url = *parsed, .timeout_s = timeout_s, .max_bytes = 16 * limits::kMiB};
+  return *parsed;
+}
+
+HttpRequest metrics_request(const std::string& url, double timeout_s) {
+  return {.url = metrics_url(url), .timeout_s = timeout_s, .max_bytes = 16 * limits::kMiB};
 }
 
 Maybe<> waiting_requests(std::string_view page) {

@@ -10,6 +10,7 @@
 namespace gputally::work {
 
 /// `url` is as in `WorkCounterOptions`. Throws `UsageError` if it is none.
+Url metrics_url(const std::string& url);
 HttpRequest metrics_request(const std::string& url, double timeout_s);
 
 /// The requests that wait for their turn at vLLM, SGLang or TGI. Missing if the page does not say.

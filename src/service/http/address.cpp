@@ -14,7 +14,8 @@ std::string Address::shown() const {
 }
 
 bool Address::is_loopback() const {
-  return host.starts_with("127.") || host == "::1" || host == "localhost";
+  if (host.starts_with("127.")) return host.find_first_not_of("0123456789.") == std::string::npos;
+  return host == "::1" || host == "localhost";
 }
 
 std::optional<Address> parse_address(std::string_view text) {

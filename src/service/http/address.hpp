@@ -14,6 +14,7 @@ struct Address {
 
   /// `HOST:PORT`, or `[HOST]:PORT` for IPv6.
   [[nodiscard]] std::string shown() const;
+  /// Whether only this machine can reach a server that listens here.
   [[nodiscard]] bool is_loopback() const;
 };
 

@@ -140,6 +140,13 @@ TEST(Address, IsOnLoopbackUnlessAHostIsGiven) {
     EXPECT_FALSE(parse_address(bad)) << bad;
 }
 
+TEST(Loopback, IsWhatNoOtherMachineCanReach) {
+  for (const char* own : {"1", "127.0.0.2:1", "localhost:1", "[::1]:1"})
+    EXPECT_TRUE(parse_address(own)->is_loopback()) << own;
+  for (const char* open : {"0.0.0.0:1", "[::]:1", "127.example.org:1"})
+    EXPECT_FALSE(parse_address(open)->is_loopback()) << open;
+}
+
 TEST(HttpServer, AnswersByMethodAndPath) {
   const HttpServer server({.tcp = Address{}}, routes());
   const auto ask = [&](const std::string& text) { return reply_to(server.address().port, text); };

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::string_view kExporterName = "dcgm-exporter";
 
-std::string_view without_port(std::string_view address) {
+/// Prometheus's `instance` has IPv6 in brackets, so a port follows the last colon.
+std::string_view host_of_instance(std::string_view address) {
   const std::size_t colon = address.rfind(':');
   const bool has_port = colon != std::string_view::npos && parse_digits(address.substr(colon + 1));
   return has_port ? address.substr(0, colon) : address;
@@ -69,7 +70,7 @@ std::string_view ExporterLabels::node() const {
   // In a pod, the exporter takes the pod's name for the host's unless it is told better.
   if (!host.empty() && !contains(host, kExporterName)) return host;
   if (!values_[kClusterNode].empty()) return values_[kClusterNode];
-  return host.empty() ? without_port(values_[kInstance]) : host;
+  return host.empty() ? host_of_instance(values_[kInstance]) : host;
 }
 
 bool ExporterLabels::is_pod_the_exporter() const {
