@@ -60,9 +60,10 @@ std::vector<std::pair<Index, Index>> find_shared_ids(const JobTable& table) {
 
   std::vector<std::pair<Index, Index>> shared;
   // The slots are too many for the cache, so those of a whole block are fetched ahead.
-  std::array<std::uint32_t, 64> hashes{};
+  constexpr Index kBlockJobs = 64;
+  std::array<std::uint32_t, kBlockJobs> hashes{};
   const auto jobs = prefetched(table.jobs);
-  for (Index first = 0; first < table.jobs.size(); first += hashes.size()) {
+  for (Index first = 0; first < table.jobs.size(); first += kBlockJobs) {
     const auto count = static_cast<Index>(std::min(hashes.size(), table.jobs.size() - first));
     for (Index i = 0; i < count; ++i) {
       hashes[i] = static_cast<std::uint32_t>(hash_id(table.id_of(jobs[first + i])));
