@@ -65,7 +65,7 @@ void add_filter_flags(CLI::App& app, ClusterRequest& request) {
   add_list(app, "-u,--user", "NAME", "Only these users", filter.users);
   add_list(app, "-A,--accounts,--account", "NAME", "Only these accounts", filter.accounts);
   add_list(app, "-r,--partition", "NAME", "Only these partitions", filter.partitions);
-  add_list(app, "-q,--qos", "NAME", "Only these QOS", filter.qos);
+  add_list(app, "--qos", "NAME", "Only these QOS", filter.qos);
   add_list(app, "-M,--clusters,--cluster", "NAME", "Only these clusters", filter.clusters);
   add_unlisted_spelling(
       app, "--jobs",

@@ -11,7 +11,12 @@ from exports import export, row
 from runs import WAITS, ids
 from standin.nvml import Gpu, square
 
-SPELLINGS = [("--output", "-o"), ("--quiet", "-q"), ("--recording", "--recordings")]
+SPELLINGS = [
+    ("--output", "-o"),
+    ("--quiet", "-q"),
+    ("-q", "--quiet"),
+    ("--recording", "--recordings"),
+]
 # Placeholders for one kind of thing: a place on disk, and a rate that may have to be constant.
 SAME_KIND = {"DIR": "FILE", "AMOUNT": "RATE", "GRAMS": "RATE"}
 

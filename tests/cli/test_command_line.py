@@ -62,7 +62,7 @@ def test_months_add_up(gputally, example):
         (["-u", "ada", "-u", "bo"], 2 + 4),
         (["-A", "nlp"], 2 + 4),
         (["-r", "long"], 8),
-        (["-q", "high", "-a"], 4),
+        (["--qos", "high", "-a"], 4),
         (["-M", "b"], 8),
         (["-s", "to,F"], 4 + 8),
         (["-j", "2"], 4),
