@@ -2,6 +2,7 @@
 
 import collections
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -120,6 +121,14 @@ def test_a_summary_on_standard_error_is_added_to_the_jobs_log(gputally, save, tm
     assert before.startswith("earlier\n")
     summary, _ = json.JSONDecoder().raw_decode(after)
     assert "output-unwritten" in ids(summary["notices"])
+
+
+def test_stray_bytes_in_a_name_or_an_argument_leave_json_valid(gputally, save):
+    """In Windows-1252, the byte 0xff is ÿ."""
+    name = os.fsdecode(b"a\xff")
+    assert gputally.report(save(export(row("1")), name))["inputs"][0]["path"].endswith("aÿ")
+    summary = json.loads(gputally.run("run", "--simulate=1", "--json", "true", name).stdout)
+    assert "aÿ" in json.dumps(summary, ensure_ascii=False)
 
 
 def test_the_rates_of_a_kwh_are_flags_wherever_there_is_energy(gputally, save):
