@@ -211,7 +211,7 @@ def main() -> int:
         raise SystemExit("Zeus is not installed: run `make test-environment`")
 
     for name in list(os.environ):
-        if name.startswith(("GPUTALLY_", "SLURM", "ZEUS")) or name.endswith("_VISIBLE_DEVICES"):
+        if name.startswith(("GPUTALLY", "SLURM", "ZEUS")) or name.endswith("_VISIBLE_DEVICES"):
             del os.environ[name]
     os.environ["PYTHONPATH"] = str(ROOT / "build/release/python")
     # Without bytecode, the larger library would be charged for compiling itself each time.

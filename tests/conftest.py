@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
+from loopback import held_port
 from standin import amd_smi, nvml
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -16,11 +17,12 @@ CALLERS_VARIABLES = [
     *["GPUTALLY_*", "GPUTALLYD_*", "ZEUSD_*", "SLURM_*", "SLURMD_*"],
     *["*_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "GPU_DEVICE_ORDINAL"],
     *["CUDA_HOME", "CUDA_PATH", "LMOD_*", "MODULE*", "RANK", "WORLD_SIZE", "OMPI_*", "PMI_*"],
+    *["*_proxy", "*_PROXY"],
 ]
 
 
 def hide_the_machine():
-    """Keeps the caller's job, settings and hardware from the tests and from what they start."""
+    """Keeps the caller's job, settings, proxies and hardware from the tests and what they start."""
     for name in list(os.environ):
         if name != "GPUTALLY_BINARY" and any(fnmatchcase(name, each) for each in CALLERS_VARIABLES):
             del os.environ[name]
@@ -97,6 +99,13 @@ def state_folder(open_folder, monkeypatch):
     """Gives each test journals and simulated GPUs of its own."""
     monkeypatch.setenv("GPUTALLY_STATE_DIR", str(open_folder))
     return open_folder
+
+
+@pytest.fixture
+def own_port():
+    """Of 127.0.0.1. It refuses connections until the test starts a server there."""
+    with held_port() as port:
+        yield port
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import socket
 import struct
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from typing import Any
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
+from loopback import held_port
 
 # Labels, and each point's milliseconds and value.
 Series = tuple[dict[str, str], list[tuple[int, float]]]
@@ -29,11 +29,6 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def program_or_skip(name: str) -> str:
     path = shutil.which(name) or shutil.which(name, path=Path(sys.base_prefix, "bin"))
     return path or pytest.skip(f"{name} is not installed")
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 def varint(number: int) -> bytes:
@@ -86,33 +81,31 @@ def real_prometheus(
     if promtool:
         backfill(promtool, all_series, folder)
     (folder / "prometheus.yml").write_text("")
-    address = f"127.0.0.1:{free_port()}"
-    url = f"http://{address}/metrics/gpu"
     command = [program, "--config.file=prometheus.yml", "--storage.tsdb.path=data", *flags]
-    command += [f"--web.listen-address={address}", f"--web.external-url={url}"]
     command += ["--web.enable-remote-write-receiver", "--storage.tsdb.retention.time=100y"]
+    with held_port() as port:
+        command.append(f"--web.external-url=http://127.0.0.1:{port}/metrics/gpu")
+        with serving(command, port, folder, "/metrics/gpu") as url:
+            if not promtool:
+                DIRECT.open(f"{url}/api/v1/write", remote_write_body(all_series), 30).close()
+            yield url
+
+
+@contextmanager
+def serving(command: list[str], port: int, folder: Path, path: str = "") -> Iterator[str]:
+    """`port` is one that the test holds."""
+    command = [*command, f"--web.listen-address=127.0.0.1:{port}"]
+    url = f"http://127.0.0.1:{port}{path}"
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
         try:
             wait_until_ready(url, server)
-            if not promtool:
-                DIRECT.open(f"{url}/api/v1/write", remote_write_body(all_series), 30).close()
             yield url
         finally:
             server.kill()
 
 
 @contextmanager
-def serving(command: list[str], port: int, folder: Path) -> Iterator[str]:
-    command = [*command, f"--web.listen-address=127.0.0.1:{port}"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_until_ready(f"http://127.0.0.1:{port}", server)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
-
-
-def scraping_prometheus(targets: list[str], folder: Path) -> AbstractContextManager[str]:
+def scraping_prometheus(targets: list[str], folder: Path) -> Iterator[str]:
     """Scrapes each URL's /metrics twice a second, from about 5 s after its start."""
     scrape = {
         "job_name": "nodes",
@@ -122,7 +115,8 @@ def scraping_prometheus(targets: list[str], folder: Path) -> AbstractContextMana
     settings = {"global": {"scrape_interval": "500ms"}, "scrape_configs": [scrape]}
     (folder / "prometheus.yml").write_text(json.dumps(settings))
     command = [program_or_skip("prometheus"), "--config.file=prometheus.yml"]
-    return serving([*command, "--storage.tsdb.path=data"], free_port(), folder)
+    with held_port() as port, serving([*command, "--storage.tsdb.path=data"], port, folder) as url:
+        yield url
 
 
 def real_pushgateway(port: int, folder: Path) -> AbstractContextManager[str]:

@@ -116,11 +116,12 @@ def steady(util):
 
 
 BUSY, UNUSED = steady(90), steady(0)
+NO_SLURM = {"PATH": "/nowhere"}
 
 
 def review(gputally, *words, env=None, **options):
     """With no Slurm on the PATH, unless `env` brings stand-ins."""
-    env = {"PATH": "/nowhere"} | (env or {})
+    env = NO_SLURM | (env or {})
     return json.loads(gputally.run("job", *words, "--json", env=env, **options).stdout)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from exports import export, row
+from reviewed_jobs import NO_SLURM
 from runs import WAITS, ids
 from standin.nvml import Gpu, square
 
@@ -136,7 +137,7 @@ def test_the_rates_of_a_kwh_are_flags_wherever_there_is_energy(gputally, save):
     recording = Path(__file__).parent / "fixtures/recording-v1.csv"
     site = save("price_per_kwh = 5\ncarbon_g_per_kwh = 5\n")
     flags = [recording, "--settings", site, "--price-per-kwh=0.36", "--carbon=720"]
-    job = json.loads(gputally.run("job", 4711, *flags, "--no-sacct", "--json").stdout)
+    job = json.loads(gputally.run("job", 4711, *flags, "--no-sacct", "--json", env=NO_SLURM).stdout)
     assert (job["cost"]["electricity"], job["carbon"]["co2e_g"]) == pytest.approx((1e-4, 0.2))
     [gpus] = [each for each in gputally.report(*flags)["energy"]["by_scope"] if each["cost"]]
     assert (gpus["cost"], gpus["carbon_kg"]) == pytest.approx((1e-4, 2e-4))
@@ -147,7 +148,7 @@ def test_run_and_job_both_say_why_their_idle_times_differ(gputally, nvidia, tmp_
     driver = nvidia(Gpu(power_w=square(250, 50, 0.6), repeats=True))
     said = gputally.run("run", "--record", tmp_path, "sleep", 3, env=driver.env).stderr
     [recording] = tmp_path.glob("*.csv")
-    review = gputally.run("job", recording.stem, recording, "--no-sacct").stdout
+    review = gputally.run("job", recording.stem, recording, "--no-sacct", env=NO_SLURM).stdout
     for text in (said, review):
         assert "A recording keeps each second's mean" in " ".join(text.split())
 

@@ -8,6 +8,7 @@ from reviewed_jobs import (
     BUSY,
     DAY,
     HOUR,
+    NO_SLURM,
     NOON,
     UNUSED,
     earlier,
@@ -20,8 +21,6 @@ from reviewed_jobs import (
     task,
     waiting,
 )
-
-NO_SLURM = {"PATH": "/nowhere"}
 
 
 def phased(minute):

@@ -45,7 +45,10 @@ class Recording:
 
 
 @pytest.fixture
-def record(gputally, tmp_path):
+def record(gputally, tmp_path, save):
+    # The machine's own would look for a controller.
+    for name in ("squeue", "srun"):
+        save("#!/bin/sh\nexit 1\n", f"bin/{name}").chmod(0o755)
     started = []
 
     def start(*args, **env):

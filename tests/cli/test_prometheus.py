@@ -2,15 +2,12 @@
 
 import base64
 import json
-import shutil
 import ssl
 import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
-from prometheus_servers import Reply, free_port, real_prometheus, stand_in
+from prometheus_servers import Reply, program_or_skip, real_prometheus, stand_in
 
 T0_MS = 1742032800_000
 PERIOD = ("--since", "2025-03-15T10:00:00Z", "--until", "2025-03-15T10:50:00Z")
@@ -32,11 +29,6 @@ SERIES = [
 ]
 
 
-def tool(name):
-    path = shutil.which(name) or shutil.which(name, path=Path(sys.base_prefix, "bin"))
-    return path or pytest.skip(f"{name} is not installed")
-
-
 def check(report):
     assert report["inputs"][0]["rows"] == 4 * len(TICKS)
     assert report["telemetry"]["samples"] == 2 * len(TICKS)
@@ -56,7 +48,7 @@ def failing_first(*replies):
 @pytest.mark.parametrize("most_samples", [50_000_000, 50])
 def test_a_real_server_gives_every_sample_once(gputally, tmp_path, most_samples):
     limit = f"--query.max-samples={most_samples}"
-    with real_prometheus(tool("prometheus"), SERIES, tmp_path, limit) as url:
+    with real_prometheus(program_or_skip("prometheus"), SERIES, tmp_path, limit) as url:
         check(gputally.report("--prometheus", url + "/", *PERIOD))
         earlier = ("--since", "2025-01-01", "--until", "2025-02-01")
         assert "holds no samples" in gputally.error("report", "--prometheus", url, *earlier)
@@ -135,7 +127,7 @@ def test_credentials_in_the_url_are_sent_and_never_shown(gputally):
 def test_https_needs_a_trusted_certificate(gputally, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     flags = "req -x509 -nodes -newkey ed25519 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = [tool("openssl"), *flags.split(), "-out", certificate, "-keyout", key]
+    command = [program_or_skip("openssl"), *flags.split(), "-out", certificate, "-keyout", key]
     subprocess.run(command, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
@@ -148,8 +140,8 @@ def test_https_needs_a_trusted_certificate(gputally, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "url", ["127.0.0.1:{}", "ftp://127.0.0.1:{}", "http://127.0.0.1:1/hunter@127.0.0.1:{}"]
+    "url", ["127.0.0.1:{0}", "ftp://127.0.0.1:{0}", "http://127.0.0.1:{0}/hunter@127.0.0.1:{0}"]
 )
-def test_a_bad_url_is_a_usage_error(gputally, url):
-    message = gputally.error("report", "--prometheus", url.format(free_port()), *PERIOD, status=2)
+def test_a_bad_url_is_a_usage_error(gputally, url, own_port):
+    message = gputally.error("report", "--prometheus", url.format(own_port), *PERIOD, status=2)
     assert "hunter" not in message

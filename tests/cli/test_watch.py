@@ -9,7 +9,6 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from prometheus_servers import free_port
 from pytest import approx  # noqa: PT013
 from standin.nvml import Gpu, square
 from standin.sysfs import Rapl
@@ -137,8 +136,8 @@ def test_joules_per_token_with_and_without_idle_power(gputally, nvidia):
     assert "J/token" in messages
 
 
-def test_a_server_that_is_down_gives_no_count_rather_than_0(gputally, nvidia):
-    flags = ("--units-url", f"127.0.0.1:{free_port()}", "--count", 2, "--interval", 0.2)
+def test_a_server_that_is_down_gives_no_count_rather_than_0(gputally, nvidia, own_port):
+    flags = ("--units-url", f"127.0.0.1:{own_port}", "--count", 2, "--interval", 0.2)
     frames, messages = frames_of(gputally, *flags, env=nvidia(Gpu()).env)
     assert (frames[-1]["work"]["units"], frames[-1]["work"]["gpu_j_per_unit"]) == (None, None)
     assert messages.count("cannot be reached") == 1
@@ -208,15 +207,15 @@ def test_without_a_device_it_says_what_to_try(gputally):
         ("--count 0", "--count"),
         ("--csv --json", "excludes"),
         ("--listen 70000", "cannot listen"),
-        ("--listen http://127.0.0.1:1", "cannot listen"),
-        ("--push ftp://127.0.0.1", "--push needs"),
+        ("--push ftp://127.0.0.1:{}", "--push needs"),
         ("--label team", "is no label"),
         ("--label __name__=x", "is no label"),
         ("--label a-b=x", "is no label"),
         ("--label UUID=x", "itself"),
         ("--units-metric tokens", "--units-url"),
-        ("--units-url 127.0.0.1:x", "needs the URL"),
+        ("--units-url 127.0.0.1:{}x", "needs the URL"),
     ],
 )
-def test_bad_usage(gputally, flags, cause):
-    assert cause in gputally.error("watch", "--simulate=1", *flags.split(), status=2)
+def test_bad_usage(gputally, flags, cause, own_port):
+    words = flags.format(own_port).split()
+    assert cause in gputally.error("watch", "--simulate=1", *words, status=2)

@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from loopback import held_port
 from prometheus_servers import (
     ask,
-    free_port,
     program_or_skip,
     real_prometheus,
     real_pushgateway,
@@ -85,12 +85,15 @@ def prometheus(gputally, tmp_path_factory):
     rapl.zone("intel-rapl:0", "package-0", power_w=90)
     rapl.zone("intel-rapl:0:0", "dram", power_w=12)
     env = driver.env | SLURM | {"GPUTALLY_SYSTEM_ROOT": str(folder / "root")}
-    # The gateway is down, so that there is a warning to show.
-    flags = ["--quiet", "--listen=0", "--label=team=m\nl", f"--push=127.0.0.1:{free_port()}"]
+    flags = ["--quiet", "--listen=0", "--label=team=m\nl", "--idle-power=50"]
     with (
         rapl,
         inference_server(1000) as server,
-        watching(gputally, *flags, "--idle-power=50", "--units-url", server, env=env) as watcher,
+        # The gateway is down, so that there is a warning to show.
+        held_port() as port,
+        watching(
+            gputally, *flags, f"--push=127.0.0.1:{port}", "--units-url", server, env=env
+        ) as watcher,
         scraping_prometheus([watcher.url()], folder) as url,
     ):
         enough = "count_over_time(gputally_job_work_total[1m]) >= 10"
@@ -184,11 +187,11 @@ def test_report_pulls_the_metrics(gputally, prometheus):
     assert telemetry["energy_j"] > 400 * 2
 
 
-def test_nodes_and_tasks_push_to_groups_of_their_own(gputally, nvidia, tmp_path):
+def test_nodes_and_tasks_push_to_groups_of_their_own(gputally, nvidia, tmp_path, own_port):
     env = nvidia(Gpu(power_w=250), Gpu(power_w=150)).env | SLURM
     places = [("n1", "0"), ("n1", "1"), ("n2", "0"), ("n1", "0")]
     totals_j = {}
-    with real_pushgateway(free_port(), tmp_path) as gateway:
+    with real_pushgateway(own_port, tmp_path) as gateway:
         for node, gpu in places:
             own = {"SLURMD_NODENAME": node, "CUDA_VISIBLE_DEVICES": gpu}
             flags = ("--push", gateway, "--json", "--duration", 0.2, "--label", "path=../a b")
@@ -209,15 +212,14 @@ def test_nodes_and_tasks_push_to_groups_of_their_own(gputally, nvidia, tmp_path)
     assert pushed_j == approx(totals_j, abs=0.001)
 
 
-def test_a_gateway_that_is_down_is_a_warning_until_it_is_up(gputally, nvidia, tmp_path):
+def test_a_gateway_that_is_down_is_a_warning_until_it_is_up(gputally, nvidia, tmp_path, own_port):
     def has_failed(frame):
         return "push-failed" in [each["id"] for each in frame["warnings"]]
 
-    port = free_port()
-    flags = ("--json", "--push", f"me:s3cret@127.0.0.1:{port}", "--label", "job=sweep")
+    flags = ("--json", "--push", f"me:s3cret@127.0.0.1:{own_port}", "--label", "job=sweep")
     with watching(gputally, *flags, env=nvidia(Gpu()).env) as watcher:
         watcher.frame(has_failed)
-        with real_pushgateway(port, tmp_path) as gateway:
+        with real_pushgateway(own_port, tmp_path) as gateway:
             watcher.frame(lambda each: not has_failed(each))
             (group,) = ask(gateway, "metrics")
         output, messages = watcher.finish()

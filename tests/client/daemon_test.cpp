@@ -52,7 +52,7 @@ TEST(EventReader, FindsTheSameEventsHoweverTheBytesAreCut) {
         return true;
       });
     }
-    EXPECT_THAT(events, testing::ElementsAre("1", "2\n3"));
+    EXPECT_THAT(events, ::testing::ElementsAre("1", "2\n3"));
   }
   EXPECT_FALSE(EventReader().read(std::string(100'000, 'x'), nullptr));
 }

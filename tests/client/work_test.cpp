@@ -4,7 +4,6 @@
 #include <random>
 #include <thread>
 
-#include <arpa/inet.h>
 #include <gputally/work_counter.hpp>
 #include <gtest/gtest.h>
 #include <sys/socket.h>
@@ -13,6 +12,7 @@
 
 #include "base/system.hpp"
 #include "client/work/tally.hpp"
+#include "support/held_port.hpp"
 
 namespace gputally::work {
 namespace {
@@ -156,11 +156,8 @@ TEST(WorkTally, StaysSmallAndRightOverLongRuns) {
 class MockServer {
  public:
   MockServer() {
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {.s_addr = htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    EXPECT_EQ(bind(socket_, reinterpret_cast<sockaddr*>(&address), size), 0);
-    getsockname(socket_, reinterpret_cast<sockaddr*>(&address), &size);
-    url = "127.0.0.1:" + std::to_string(ntohs(address.sin_port));
+    port_.share_with(socket_);
+    url = port_.shown();
   }
   MockServer(const MockServer&) = delete;
   MockServer& operator=(const MockServer&) = delete;
@@ -199,6 +196,8 @@ class MockServer {
     send(peer, reply.data(), reply.size(), MSG_NOSIGNAL);
   }
 
+  /// A socket that has listened gives up its port when it is shut down.
+  testing::HeldPort port_;
   int socket_ = socket(AF_INET, SOCK_STREAM, 0);
   std::thread thread_;
 };

@@ -23,7 +23,6 @@ def test_unmodified_zeus(gputallyd, nvidia, private_file, tmp_path):
     env = driver.unprivileged_env | {
         "ZEUSD_SOCK_PATH": str(daemon.socket_path),
         "ZEUSD_TOKEN": issue_token(key),
-        "no_proxy": "*",
         "PYTHONPATH": str(ROOT / "tests"),
         "PYTHONDONTWRITEBYTECODE": "",
         "PYTHONPYCACHEPREFIX": str(ROOT / "build/bytecode"),

@@ -32,7 +32,7 @@ class Reader:
         self.bin = folder / ".local/bin"
         self.bin.parent.mkdir()
         self.slurm = SlurmCommands(self.bin, jobs=[job(1234, now - 9000, now - 1800)])
-        self.env = gputally.env | self.slurm.env | {"no_proxy": "*"}
+        self.env = gputally.env | self.slurm.env
         self.env |= dict.fromkeys(["HOME", "TMPDIR", "XDG_CONFIG_HOME"], str(folder))
         for name in ("gputally", "gputallyd"):
             (self.bin / name).symlink_to(gputally.binary.with_name(name))

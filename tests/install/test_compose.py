@@ -11,7 +11,8 @@ import pytest
 import yaml
 from daemons import Client, wait_until
 from installed import ROOT
-from prometheus_servers import DIRECT, free_port, program_or_skip, serving
+from loopback import held_port
+from prometheus_servers import DIRECT, program_or_skip, serving
 
 FOLDER = ROOT / "deploy/containers"
 SERVICES = yaml.safe_load((FOLDER / "compose.yaml").read_text())["services"]
@@ -22,7 +23,7 @@ def start(tarball, tmp_path):
     """Returns the port that stands for the service's own."""
 
     def start_service(name, *more):
-        port = free_port()
+        port = stack.enter_context(held_port())
         command = "\0".join(SERVICES[name]["command"]).replace("/var/lib/gputally", str(tmp_path))
         words = re.sub(r"0\.0\.0\.0:\d+", f"127.0.0.1:{port}", command).split("\0")
         env = os.environ | {"GPUTALLY_SIMULATE": "2", "PATH": f"{tarball}/bin"}
@@ -54,13 +55,13 @@ def test_the_tuning_server_serves(start, tmp_path):
     assert (tmp_path / "serve.db").exists()
 
 
-def test_prometheus_scrapes_the_exporter(start, tmp_path):
-    own_port = SERVICES["exporter"]["command"][-1].rpartition(":")[2]
+def test_prometheus_scrapes_the_exporter(start, tmp_path, own_port):
+    usual_port = SERVICES["exporter"]["command"][-1].rpartition(":")[2]
     settings = (FOLDER / "prometheus.yml").read_text().replace("10s", "1s")
-    assert f"exporter:{own_port}" in settings
-    settings = settings.replace(f"exporter:{own_port}", f"127.0.0.1:{start('exporter')}")
+    assert f"exporter:{usual_port}" in settings
+    settings = settings.replace(f"exporter:{usual_port}", f"127.0.0.1:{start('exporter')}")
     (tmp_path / "prometheus.yml").write_text(settings)
-    with serving([program_or_skip("prometheus")], free_port(), tmp_path) as url:
+    with serving([program_or_skip("prometheus")], own_port, tmp_path) as url:
         query = f"{url}/api/v1/query?query=gputally_gpu_power_watts"
         assert len(wait_until(lambda: answer_of(query)["data"]["result"], patience_s=90)) == 2
 

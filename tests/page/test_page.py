@@ -3,15 +3,15 @@
 import csv
 import json
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 import pytest
+from browsers import browser  # noqa: F401
 from pipeline_model import made_up_profile, profile_text
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, expect
 
 if TYPE_CHECKING:
     from conftest import Gputally
@@ -29,17 +29,8 @@ HOSTILE_NAMES = [
 BY_USER = "table[data-key='usage.by_user']"
 
 
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def open_page(browser: Browser) -> Iterator[Opener]:
+def open_page(browser: Browser) -> Iterator[Opener]:  # noqa: F811
     """Fails any test whose page makes a request, opens a dialog or complains."""
     faults: list[object] = []
 

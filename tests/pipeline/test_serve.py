@@ -264,7 +264,7 @@ def test_the_client_of_zeus_sets_the_planned_clocks(serve, nvidia):
 
     printed = subprocess.check_output(
         [ZEUS_PYTHON, HERE / "zeus_ranks.py", url, json.dumps(driver.description)],
-        env=os.environ | driver.env | {"no_proxy": "*", "PYTHONPATH": str(HERE.parent)},
+        env=os.environ | driver.env | {"PYTHONPATH": str(HERE.parent)},
         timeout=200,
     )
 

@@ -4,7 +4,6 @@ import csv
 import gzip
 import json
 import os
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -26,16 +25,14 @@ def driver(nvidia):
 
 
 @pytest.fixture
-def launch(frameworks_python, driver, tmp_path):
+def launch(frameworks_python, driver, tmp_path, own_port):
     """Runs a job on GPUs of 100 W and 250 W, and gives what each rank printed."""
 
     def run(job, *arguments, ranks=1):
-        with socket.create_server(("127.0.0.1", 0)) as unused:
-            port = unused.getsockname()[1]
         env = os.environ | driver.env
         env |= {"PYTHONPATH": str(Path(gputally.__file__).parent.parent), "HF_HUB_OFFLINE": "1"}
-        env |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
-        env |= {"OMP_NUM_THREADS": "1"}
+        env |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(own_port)}
+        env |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
         processes = []
         for rank in range(ranks):
             place = dict.fromkeys(["RANK", "LOCAL_RANK"], str(rank))

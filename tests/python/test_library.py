@@ -119,7 +119,7 @@ def test_a_resting_benchmark_can_be_interrupted(in_new_process):
     assert in_new_process(job) == "interrupted"
 
 
-def test_tokens_from_a_server_in_the_same_process(meter):
+def test_tokens_from_a_server_in_the_same_process(meter, own_port):
     tokens = 1000
 
     class Metrics(BaseHTTPRequestHandler):
@@ -137,9 +137,9 @@ def test_tokens_from_a_server_in_the_same_process(meter):
             assert time.monotonic() < deadline_s
             time.sleep(0.01)
 
-    with HTTPServer(("127.0.0.1", 0), Metrics) as server:
+    with HTTPServer(("127.0.0.1", own_port), Metrics) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        counter = gputally.WorkCounter(f"127.0.0.1:{server.server_port}", interval_s=0.1)
+        counter = gputally.WorkCounter(f"127.0.0.1:{own_port}", interval_s=0.1)
         wait_for_total(0)
         with meter.window("serving") as window:
             # Waits for a reading inside the window, so that none of the work is spread outside it.

@@ -19,7 +19,7 @@ import gputally
 from gputally import Error, PipelineTuner
 
 HERE = Path(__file__).resolve().parent
-JOBS = {"PYTHONPATH": f"{HERE / 'jobs'}:{HERE.parent}", "no_proxy": "*"}
+JOBS = {"PYTHONPATH": f"{HERE / 'jobs'}:{HERE.parent}"}
 F, B = "forward", "backward"
 PLAN = [[(F, 1410), (F, 780), (B, 990), (B, 1200)], [(F, 1200), (B, 0), (F, 990), (B, 780)]]
 
@@ -368,7 +368,6 @@ def test_a_hung_driver_holds_up_no_step_and_a_forked_child_restores_nothing(slow
         ({"microbatches": 0}, "microbatch"),
         ({"schedule": "zero-bubble"}, "gpipe"),
         ({"measure_s": float("nan")}, "measure_s cannot be nan"),
-        ({"plan": "a", "server": "b"}, "both a plan and a server"),
     ],
 )
 def test_impossible_options_are_refused(options, words):
@@ -376,10 +375,16 @@ def test_impossible_options_are_refused(options, words):
         PipelineTuner(**{"stage": 0, "stages": 2, "microbatches": 4} | options)
 
 
+def test_a_plan_and_a_server_exclude_each_other(plan, own_port):
+    server = f"http://127.0.0.1:{own_port}"
+    with pytest.raises(Error, match="both a plan and a server"):
+        PipelineTuner(stage=0, stages=2, microbatches=4, plan=plan, server=server)
+
+
 def test_torch_schedules_and_zeuss_optimiser_on_gloo(frameworks_python, serve, tmp_path):
     folders = [Path(gputally.__file__).parent.parent, HERE.parent.parent / "examples/pipeline"]
     env = os.environ | {"PYTHONPATH": ":".join(map(str, folders)), "GPUTALLY_SIMULATE": "2"}
-    env |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "no_proxy": "*"}
+    env |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     command = [frameworks_python, HERE / "jobs/torch_pipeline.py", f"file://{tmp_path}/meeting"]
     served = [[[F, 930], [B, 810]], [[F, 1410], [B, 1350]]]
     (tmp_path / "served.py").write_text(repr([list(map(tuple, stage)) for stage in served]))

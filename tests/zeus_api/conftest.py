@@ -11,7 +11,6 @@ import pytest
 HERE = Path(__file__).resolve().parent
 ZEUS_PYTHON = HERE.parent.parent / "build/test-env/bin/python"
 ENVIRONMENT = {
-    "no_proxy": "*",
     # Zeus's dependencies take seconds to compile, in each of its processes.
     "PYTHONDONTWRITEBYTECODE": "",
     "PYTHONPYCACHEPREFIX": str(HERE.parent.parent / "build/bytecode"),

@@ -1,13 +1,7 @@
 """The metrics, pushed to a real Pushgateway on loopback."""
 
-import json
-import shutil
-import socket
-import subprocess
-import time
-import urllib.request
-
 import pytest
+from prometheus_servers import ask, real_pushgateway
 from standin.nvml import Gpu
 
 STEP = 'a "step"\\'
@@ -15,37 +9,17 @@ HISTOGRAM = "energy_monitor_gpu_energy_joules"
 GAUGE = "power_monitor_gpu_power_watts"
 
 
-def fetch(url):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(url, timeout=60) as reply:
-        return reply.read()
-
-
 @pytest.fixture
-def gateway():
-    if not (program := shutil.which("prometheus-pushgateway") or shutil.which("pushgateway")):
-        pytest.skip("prometheus-pushgateway is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    command = [program, f"--web.listen-address={address}", "--persistence.file="]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                try:
-                    fetch(f"http://{address}/-/ready")
-                    break
-                except OSError:
-                    time.sleep(0.05)
-            yield f"http://{address}"
-        finally:
-            server.terminate()
+def gateway(own_port, tmp_path):
+    with real_pushgateway(own_port, tmp_path) as url:
+        yield url
 
 
 def series_in(gateway):
     """By `(job, name, window, index)`, without what the gateway and Zeus's client add."""
     return {
         (labels["job"], name, labels["window"], labels["index"]): metric
-        for group in json.loads(fetch(f"{gateway}/api/v1/metrics"))["data"]
+        for group in ask(gateway, "metrics")
         for name, family in group.items()
         if "_monitor_" in name and not name.endswith("_created")
         for metric in family["metrics"]
@@ -93,7 +67,7 @@ print(time.monotonic() - began)
     assert 200 * 1.1 <= float(counter["value"]) <= 200 * (elapsed_s + 0.1)
 
 
-def test_a_gateway_that_is_down_is_one_warning(ours, nvidia):
+def test_a_gateway_that_is_down_is_one_warning(ours, nvidia, own_port):
     program = """
 import sys
 from zeus.metric import EnergyHistogram
@@ -103,8 +77,6 @@ for _ in range(3):
     histogram.end_window("step")
 print(1)
 """
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        assert ours.run(program, f"127.0.0.1:{refusing.getsockname()[1]}", env=nvidia(Gpu()).env)
+    assert ours.run(program, f"127.0.0.1:{own_port}", env=nvidia(Gpu()).env)
     assert ours.stderr.count("MeterWarning: Metrics were not pushed") == 1
     assert "outside gpu_bucket_range" in ours.stderr

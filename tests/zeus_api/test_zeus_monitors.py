@@ -254,7 +254,6 @@ def test_reads_the_location_from_a_mock_of_ipinfo(monkeypatch):
             self.wfile.write(json.dumps({"loc": "42.2776,-83.7409"}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        monkeypatch.setenv("no_proxy", "*")
         monkeypatch.setattr(lat_lon, "_URL", f"http://127.0.0.1:{server.server_port}/json")
         threading.Thread(target=server.handle_request, daemon=True).start()
         assert lat_lon.get_ip_lat_long() == (42.2776, -83.7409)

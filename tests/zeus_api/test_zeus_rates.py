@@ -1,7 +1,6 @@
 """The carbon and price monitors, against providers on loopback."""
 
 import math
-import socket
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -21,7 +20,7 @@ J_PER_KWH = 3.6e6
 @pytest.fixture(autouse=True)
 def providers(monkeypatch):
     with Providers() as mock:
-        for name, value in (mock.env | {"GPUTALLY_SIMULATE": "1", "no_proxy": "*"}).items():
+        for name, value in (mock.env | {"GPUTALLY_SIMULATE": "1"}).items():
             monkeypatch.setenv(name, value)
         yield mock
 
@@ -65,7 +64,7 @@ def test_a_missing_hour_is_nan_and_a_warning_rather_than_a_hang(providers):
         client.get_current_carbon_intensity()
 
 
-def test_providers_raise_zeuss_exceptions(providers, monkeypatch):
+def test_providers_raise_zeuss_exceptions(providers, monkeypatch, own_port):
     maps = carbon.ElectrictyMapsClient(PLACE).get_recent_carbon_intensity
     openei = price.OpenEIClient(PLACE, "unknown").get_current_electricity_prices
     with pytest.raises(price.ZeusElectricityPriceNotFoundError, match="no tariff unknown"):
@@ -73,11 +72,9 @@ def test_providers_raise_zeuss_exceptions(providers, monkeypatch):
     providers.fault = (404, {"error": "No such zone"})
     with pytest.raises(carbon.ZeusCarbonIntensityNotFoundError, match="No such zone"):
         maps()
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("GPUTALLY_OPENEI_URL", f"http://127.0.0.1:{refusing.getsockname()[1]}")
-        with pytest.raises(price.ZeusElectricityPriceHTTPError, match="cannot be reached"):
-            openei()
+    monkeypatch.setenv("GPUTALLY_OPENEI_URL", f"http://127.0.0.1:{own_port}")
+    with pytest.raises(price.ZeusElectricityPriceHTTPError, match="cannot be reached"):
+        openei()
     monkeypatch.delenv("GPUTALLY_ELECTRICITY_MAPS_TOKEN")
     with pytest.raises(carbon.ZeusCarbonIntensityHTTPError, match="MAPS_TOKEN"):
         maps()

@@ -37,6 +37,12 @@ class SimulatedPowerTuner : public ::testing::Test {
 
  private:
   ScopedVariable state_{"GPUTALLY_STATE_DIR", scratch.path()};
+  // A lease would otherwise find the machine's own daemon.
+  ScopedVariable root_{"GPUTALLY_SYSTEM_ROOT", scratch.path()};
+  ScopedVariable socket_{"GPUTALLYD_SOCKET", std::nullopt};
+  ScopedVariable address_{"GPUTALLYD_ADDRESS", std::nullopt};
+  ScopedVariable zeusd_socket_{"ZEUSD_SOCK_PATH", std::nullopt};
+  ScopedVariable zeusd_address_{"ZEUSD_HOST_PORT", std::nullopt};
 };
 
 TEST_F(SimulatedPowerTuner, PutsTheLimitBackAfterAnExceptionButNotFromAForkedChild) {

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "base/time.hpp"
+#include "support/held_port.hpp"
 #include "support/power_replay.hpp"
 #include "support/scratch.hpp"
 
@@ -401,8 +402,9 @@ TEST(PowerChase, AsksAProviderOnlyInTheBackgroundAndOnceAtATime) {
   std::vector<std::function<void()>> never_run;
   ReplayedGpu gpu(busy(), kLowNoise, 1);
   gpu.held_tasks = &never_run;
+  const HeldPort provider;
   const Rates rates(RateKind::kCarbon, "electricity-maps:DE",
-                    {.token = "none", .url = "http://provider.invalid"});
+                    {.token = "none", .url = "http://" + provider.shown()});
   ReplayedJob job(gpu, {.chase = ChaseOptions{.rates = rates}});
   job.run(1000);
   EXPECT_EQ(never_run.size(), 1);

@@ -136,7 +136,7 @@ TEST(Address, IsOnLoopbackUnlessAHostIsGiven) {
   EXPECT_EQ(parse_address(":9410")->shown(), "127.0.0.1:9410");
   EXPECT_EQ(parse_address("0.0.0.0:1")->shown(), "0.0.0.0:1");
   EXPECT_EQ(parse_address("[::1]:2")->host, "::1");
-  for (const char* bad : {"", "host", "65536", "-1", "::1:80", "a:b", "[]:1"})
+  for (const char* bad : {"", "host", "65536", "-1", "::1:80", "a:b", "[]:1", "http://127.0.0.1:1"})
     EXPECT_FALSE(parse_address(bad)) << bad;
 }
 
