@@ -151,7 +151,7 @@ def nsys(cuda_env):
 
 @pytest.fixture(scope="session")
 def frameworks_python():
-    """The interpreter that has PyTorch, Transformers and Lightning."""
+    """The interpreter that has PyTorch, Transformers, Lightning and Zeus."""
     if not (ROOT / "build/test-env/environment.yml").exists():
         pytest.skip("the frameworks are not installed; run make test-environment")
     return ROOT / "build/test-env/bin/python"

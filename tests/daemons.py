@@ -14,24 +14,15 @@ import socket
 import ssl
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 import pytest
 from standin.nvml import BINARY as GPUTALLY
+from waits import wait_until
 
 BINARY = GPUTALLY.with_name("gputallyd")
-
-
-def wait_until(condition, patience_s=30):
-    """Returns its first true value."""
-    deadline_s = time.monotonic() + patience_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline_s, "it never came about"
-        time.sleep(0.002)
-    return value
 
 
 def target(path, **query):

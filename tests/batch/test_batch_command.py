@@ -27,11 +27,6 @@ REPLAY = ["--workload", "toy", "--target", "0.9", "--default", "32", "--policy",
 
 
 @pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state.db"
-
-
-@pytest.fixture
 def batch(gputally, state):
     def run(verb, *flags, status=0):
         line = ["tune", "batch", verb, "--state-file", state, *flags]

@@ -43,11 +43,6 @@ def run_program(text, state):
     return subprocess.run([sys.executable, "-c", PROGRAM + text, state], timeout=120).returncode
 
 
-@pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state.db"
-
-
 def test_the_fixed_interface_finds_the_best_size():
     tuner = package.BatchSizeTuner(
         list(EPOCHS), 128, max_epochs=100, max_power_w=200, eta=0.5, expected_runs=70, seed=1

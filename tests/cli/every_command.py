@@ -16,8 +16,8 @@ from dataclasses import dataclass
 import pytest
 from labelled_runs import as_csv, labelled_mlps, mlp
 from made_up_traces import Trace
-from runs import PATIENCE_S
 from standin import profilers
+from waits import PATIENCE_S
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Small exports of Nsight Systems, with only the tables that a test fills."""
 
-import json
 import sqlite3
 from contextlib import closing
 
@@ -10,18 +9,6 @@ PID = 100
 
 def global_id(pid, tid=0):
     return (1 << 48) | (pid << 24) | tid
-
-
-def profile_json(gputally, *args, verb="report", **options):
-    return json.loads(gputally.run("profile", verb, *args, "--json", **options).stdout)
-
-
-def by_name(rows, key="name"):
-    return {row[key]: row for row in rows}
-
-
-def notice_ids(report):
-    return {notice["id"] for notice in report["notices"]}
 
 
 class Export:

@@ -1,4 +1,4 @@
-"""Starts `gputally run` and waits for conditions, for the tests of it."""
+"""Starts `gputally run`, for the tests of it."""
 
 import contextlib
 import json
@@ -6,12 +6,10 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
-
-PATIENCE_S = 60
+from waits import PATIENCE_S
 
 # Says "ready", and then waits for a line of input, whose number is its status.
 WAITS = ["sh", "-c", "echo ready; read status; exit $status"]
@@ -33,14 +31,6 @@ os.read(0, 100)
 
 def python(code):
     return [sys.executable, "-I", "-S", "-c", code]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return value
 
 
 def ids(entries):

@@ -11,7 +11,8 @@ import subprocess
 
 import pytest
 from every_command import COMMANDS
-from runs import PATIENCE_S, state_of, wait_until
+from runs import state_of
+from waits import PATIENCE_S, wait_until
 
 BOTH_SIGNALS = pytest.mark.parametrize(
     "number", [signal.SIGINT, signal.SIGTERM], ids=["INT", "TERM"]

@@ -1,14 +1,13 @@
 """The figures in docs/limits.md for our servers, and for what other programs answer us."""
 
 import json
-import re
-import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
 from daemons import Client, gputallyd  # noqa: F401
 from limits_table import FIGURES, MIB, caps
 from prometheus_servers import Reply, stand_in
+from servers import Server
 from standin.nvml import Gpu
 from standin.slurm_commands import SlurmCommands, job
 
@@ -82,12 +81,9 @@ def test_a_long_token_is_not_even_checked(gputallyd, save):  # noqa: F811
 
 @pytest.fixture
 def tuning_server(gputally, tmp_path):
-    command = [*caps(), gputally.binary, "serve", "--listen=0", "--state-file", tmp_path / "state"]
-    with subprocess.Popen(command, env=gputally.env, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield Client(int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1]))
-        finally:
-            server.terminate()
+    command = [*caps(), gputally.binary, "serve", "--state-file", tmp_path / "state"]
+    with Server(*command, env=gputally.env) as server:
+        yield Client(server.port)
 
 
 def pipeline_job(depth=1, ranks=1):

@@ -10,7 +10,8 @@ from contextlib import closing
 from statistics import median, stdev
 
 import pytest
-from nsys_exports import MS, Export, by_name, global_id, notice_ids, profile_json
+from nsys_exports import MS, Export, global_id
+from profile_results import by_name, notice_ids, profile_json
 
 
 def two_kernels():

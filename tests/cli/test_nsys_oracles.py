@@ -6,7 +6,7 @@ import json
 import re
 
 import pytest
-from nsys_exports import by_name, notice_ids, profile_json
+from profile_results import by_name, notice_ids, profile_json
 
 EXPORTS = [
     "ai-profiler/baseline.sqlite.gz",

@@ -8,7 +8,7 @@ import struct
 from contextlib import closing
 
 import pytest
-from nsys_exports import by_name, notice_ids, profile_json
+from profile_results import by_name, notice_ids, profile_json
 
 OLD_SUMMARY = """\
 ==7== NVPROF is profiling process 7, command: ./add

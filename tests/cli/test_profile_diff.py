@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from nsys_exports import MS, Export, by_name, notice_ids, profile_json
+from nsys_exports import MS, Export
+from profile_results import by_name, notice_ids, profile_json
 
 
 def training(path, steps, loading_ms, gemm_ms, marked=True):

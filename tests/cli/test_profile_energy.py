@@ -4,7 +4,8 @@ import json
 import re
 
 import pytest
-from nsys_exports import MS, Export, by_name, notice_ids, profile_json
+from nsys_exports import MS, Export
+from profile_results import by_name, notice_ids, profile_json
 from standin.nvml import Gpu
 
 S = 1000 * MS

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from made_up_traces import OTHER, Trace
-from nsys_exports import profile_json
+from profile_results import profile_json
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 PAGEABLE, PINNED = "HtoD (Pageable -> Device)", "HtoD (Pinned -> Device)"

@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 import pytest
-from runs import PATIENCE_S, SIGNAL_PRINTER, WAITS, ids, python, rank_env, state_of, wait_until
+from runs import SIGNAL_PRINTER, WAITS, ids, python, rank_env, state_of
 from standin import profilers
+from waits import PATIENCE_S, wait_until
 
 
 class Recording:

@@ -6,7 +6,7 @@ import json
 
 import pytest
 from made_up_traces import Trace
-from nsys_exports import profile_json
+from profile_results import profile_json
 
 US = 1000
 

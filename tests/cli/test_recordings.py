@@ -7,8 +7,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from runs import WAITS, has_ended, ids, rank_env, wait_until, warnings
+from runs import WAITS, has_ended, ids, rank_env, warnings
 from standin.nvml import Gpu, square
+from waits import wait_until
 
 # Never rewritten: every later gputally must read it. The GPU draws 100 W for a second and then
 # 300 W for three.

@@ -8,8 +8,9 @@ import subprocess
 import time
 
 import pytest
-from runs import WAITS, has_ended, wait_until, warnings
+from runs import WAITS, has_ended, warnings
 from standin.nvml import Gpu, Status
+from waits import wait_until
 
 JOB = ["sh", "-c", "echo out; exit 3"]
 

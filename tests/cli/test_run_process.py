@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 import pytest
-from runs import PATIENCE_S, SIGNAL_PRINTER, WAITS, has_ended, python, state_of, wait_until
+from runs import SIGNAL_PRINTER, WAITS, has_ended, python, state_of
+from waits import PATIENCE_S, wait_until
 
 NAMES = ["HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "CONT", "WINCH"]
 SIGNALS = [signal.Signals[f"SIG{name}"] for name in NAMES]

@@ -6,10 +6,11 @@ import time
 
 import pytest
 from daemons import gputallyd  # noqa: F401
-from runs import WAITS, rank_env, wait_until, warnings
+from runs import WAITS, rank_env, warnings
 from standin import amd_smi
 from standin.nvml import Gpu
 from standin.sysfs import Rapl
+from waits import wait_until
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import os
 import subprocess
 
 import pytest
-from daemons import wait_until
 from standin.nvml import ROOT, Gpu
+from waits import wait_until
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a prolog runs as root")
 

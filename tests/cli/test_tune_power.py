@@ -18,8 +18,9 @@ import tty
 from pathlib import Path
 
 import pytest
-from runs import PATIENCE_S, SIGNAL_PRINTER, python, wait_until, warnings
+from runs import SIGNAL_PRINTER, python, warnings
 from standin.nvml import Gpu
+from waits import PATIENCE_S, wait_until
 
 # At 200 W this GPU takes 1.19 times as long as at 400 W, where it draws 300 W. So it saves 20%.
 TWO_LIMITS = ["--objective", "energy", "--min-limit", 200, "--limit-step", 200]

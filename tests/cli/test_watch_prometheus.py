@@ -16,9 +16,9 @@ from prometheus_servers import (
     scraping_prometheus,
 )
 from pytest import approx  # noqa: PT013
-from runs import wait_until
 from standin.nvml import Gpu, NvmlStandIn
 from standin.sysfs import Rapl
+from waits import wait_until
 from watchers import SLURM, fetch, inference_server, values, watching
 
 DASHBOARD = json.loads((Path(__file__).parents[2] / "deploy/grafana/gputally.json").read_text())

@@ -12,8 +12,8 @@ import termios
 from contextlib import contextmanager
 
 import pytest
-from runs import wait_until
 from standin.nvml import Gpu
+from waits import wait_until
 from watchers import SLURM, inference_server, system_with_process
 
 TAKE, GIVE = "\x1b[?1049h", "\x1b[?25h\x1b[?1049l"

@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 from daemons import Answer, Client, target
 
-NOBODY, OTHER = 65534, 1
-
 
 def caller_command(daemon, uid=None):
     program = Path(__file__).with_name("caller.py")

@@ -7,8 +7,9 @@ import time
 
 import pytest
 from callers import caller_command
-from daemons import target, wait_until
+from daemons import target
 from standin.nvml import Gpu, Settings
+from waits import wait_until
 
 UNTOUCHED = [Settings(350), Settings(375)]
 

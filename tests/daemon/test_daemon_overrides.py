@@ -1,5 +1,5 @@
 import pytest
-from daemons import wait_until
+from waits import wait_until
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 import pytest
-from callers import NOBODY, OTHER, allowed_gpus
-from daemons import Client, issue_token, wait_until
+from callers import allowed_gpus
+from daemons import Client, issue_token
+from users import NOBODY, OTHER
+from waits import wait_until
 
 # So that no test asks a Slurm that the machine may belong to.
 NO_SLURM = {"PATH": "/nonexistent"}

@@ -9,10 +9,11 @@ import subprocess
 import time
 
 import pytest
-from daemons import BINARY, Client, issue_token, wait_until
+from daemons import BINARY, Client, issue_token
 from standin import amd_smi
 from standin.nvml import Gpu, Settings, Status
 from standin.sysfs import Rapl
+from waits import wait_until
 
 KEY = "a key that is longer than 32 bytes\n"
 PLAIN = "text/plain; charset=utf-8"

@@ -3,17 +3,12 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
 from daemons import issue_token
 from standin.nvml import ROOT, Gpu
 from standin.sysfs import Rapl
 
-ZEUS = ROOT / "build/test-env"
 
-
-def test_unmodified_zeus(gputallyd, nvidia, private_file, tmp_path):
-    if not list(ZEUS.glob("lib/python*/site-packages/zeus-0.16.*")):
-        pytest.skip("Zeus 0.16 is not installed; run `make test-environment`")
+def test_unmodified_zeus(frameworks_python, gputallyd, nvidia, private_file, tmp_path):
     driver = nvidia(Gpu(power_w=200), Gpu(power_w=150, limit_w=350, tick_s=0))
     rapl, key = Rapl(tmp_path), private_file("k" * 32)
     rapl.zone("intel-rapl:0", "package-0", power_w=80)
@@ -30,7 +25,7 @@ def test_unmodified_zeus(gputallyd, nvidia, private_file, tmp_path):
     job = [Path(__file__).with_name("zeus_job.py"), str(daemon.port), rapl.folder("intel-rapl")]
     with rapl:
         done = subprocess.run(
-            [ZEUS / "bin/python", *job],
+            [frameworks_python, *job],
             env=os.environ | env,
             capture_output=True,
             text=True,

@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from meter_warnings import warning_ids
 from standin import amd_smi, nvml
 from standin.amd_smi import MI210, Gpu, mi250, partitions, uuid
 from standin.sysfs import Rapl
@@ -36,10 +37,6 @@ def watts(*values):
     return pytest.approx(values, rel=0.1)
 
 
-def ids(meter):
-    return [warning.id for warning in meter.warnings]
-
-
 @pytest.mark.parametrize("abi", amd_smi.RELEASES)
 def test_every_abi_gives_identity_sensors_and_energy(meter_on, abi):
     meter = meter_on(Gpu(is_allowed=False), Gpu(power_w=300, bus=0xC1), abi=abi)
@@ -62,7 +59,7 @@ def test_every_abi_gives_identity_sensors_and_energy(meter_on, abi):
     assert {key: meter.latest(0, key) for key in expected} == pytest.approx(expected)
     # Without the counter's resolution it would be 15.3 times less, and power would take over.
     assert mean_w(meter) == watts(300)
-    assert ids(meter) == []
+    assert warning_ids(meter) == []
 
 
 def test_sentinels_are_missing_and_other_sensors_stand_in(meter_on):
@@ -97,13 +94,13 @@ def test_a_faulty_sensor_does_not_reach_the_total(meter_on, fault, warning):
     assert mean_w(meter, seconds=1.3) == watts(200)
     # If the sampler is held up as the counter stops, its last step also falls short of the power.
     also = [[warning, "counter-contradicted"]] if fault.get("freeze_at_s") else []
-    assert ids(meter) in [[warning] if warning else [], *also]
+    assert warning_ids(meter) in [[warning] if warning else [], *also]
 
 
 def test_a_gpu_that_drops_out_stops_no_other(meter_on):
     meter = meter_on(Gpu(lost_at_s=0.5), Gpu(power_w=300))
     assert mean_w(meter, seconds=1.5) == [None, pytest.approx(300, rel=0.1)]
-    assert "device-lost" in ids(meter)
+    assert "device-lost" in warning_ids(meter)
 
 
 def test_an_mi250_is_one_gpu(meter_on):
@@ -166,7 +163,9 @@ def test_visibility(meter_on, env, places, warning):
     assert [(gpu.uuid, gpu.ordinals) for gpu in meter.devices] == [
         (uuid(place), [ordinal]) for ordinal, place in enumerate(places)
     ]
-    assert [id for id in ids(meter) if id.startswith("amd-")] == ([warning] if warning else [])
+    assert [id for id in warning_ids(meter) if id.startswith("amd-")] == (
+        [warning] if warning else []
+    )
 
 
 def test_numbers_follow_the_kernels_order_among_what_slurm_allows(meter_on):
@@ -186,7 +185,7 @@ def test_numbers_follow_the_kernels_order_among_what_slurm_allows(meter_on):
 )
 def test_what_cannot_be_measured_is_explained(meter_on, gpu, warning):
     meter = meter_on(gpu)
-    assert (meter.devices, ids(meter)) == ([], [warning])
+    assert (meter.devices, warning_ids(meter)) == ([], [warning])
 
 
 MIXED = """
@@ -223,12 +222,12 @@ def test_a_gpu_that_does_not_open_leaves_the_total_missing(meter_on, fault, abi)
         time.sleep(0.05)
     assert window.gpu_energy_j is None
     assert [each.energy_j is None for each in window.devices] == [False, True]
-    assert "gpu-unopened" in ids(meter)
+    assert "gpu-unopened" in warning_ids(meter)
     # Nor is it the business of a job that was given only the other.
     meter = meter_on(*gpus, abi=abi, env={"ROCR_VISIBLE_DEVICES": "0"})
-    assert ([gpu.uuid for gpu in meter.devices], ids(meter)) == ([uuid(1)], [])
+    assert ([gpu.uuid for gpu in meter.devices], warning_ids(meter)) == ([uuid(1)], [])
 
 
 def test_a_forbidden_gpu_that_tells_no_name_is_not_taken_for_broken(meter_on):
     meter = meter_on(Gpu(is_nameless=True, is_allowed=False), Gpu())
-    assert ([gpu.uuid for gpu in meter.devices], ids(meter)) == ([uuid(1)], [])
+    assert ([gpu.uuid for gpu in meter.devices], warning_ids(meter)) == ([uuid(1)], [])

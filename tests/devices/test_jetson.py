@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from meter_warnings import warning_ids
 from standin.sysfs import jetson, write
 
 from gputally import Meter
@@ -37,4 +38,4 @@ def test_each_rail_counts_once(root, rails_w, old_driver, expected_w, note):
 
 def test_a_jetson_without_rails_says_so(root):
     jetson(root, {})
-    assert "jetson-rails-unreadable" in [warning.id for warning in Meter().warnings]
+    assert "jetson-rails-unreadable" in warning_ids(Meter())

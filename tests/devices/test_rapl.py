@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from meter_warnings import warning_ids
 from standin.sysfs import RANGE_J, Rapl, write
+from users import NOBODY
 
 from gputally import Error, Meter
 
@@ -41,17 +43,13 @@ def joules(value):
     return pytest.approx(value, abs=0.05)
 
 
-def ids(meter):
-    return [warning.id for warning in meter.warnings]
-
-
 def test_a_read_just_after_a_wrap_and_each_zone_on_its_own_range(root):
     rapl = Rapl(root)
     package = rapl.zone("intel-rapl:0", "package-0", start_j=RANGE_J - 2)
     dram = rapl.zone("intel-rapl:0:0", "dram", start_j=65_711, range_j=65_712)
     meter, window = measure(rapl, {package: 4.3, dram: 1.5})
     assert (window.cpu_energy_j, window.dram_energy_j) == (joules(4.3), joules(1.5))
-    assert ids(meter) == []
+    assert warning_ids(meter) == []
 
 
 def test_nested_zones_and_the_mmio_mirror_are_not_added(root):
@@ -87,7 +85,7 @@ def test_dies_with_counters_of_their_own_add_up_across_wraps(root):
     other = rapl.zone("intel-rapl:2", "package-1")
     meter, window = measure(rapl, {first: 3}, {second: 5}, {second: 2, other: 4})
     assert [device.energy_j for device in window.devices] == [joules(10), joules(4)]
-    assert ids(meter) == []
+    assert warning_ids(meter) == []
 
 
 @pytest.mark.parametrize("leap_j", [-999, 2000], ids=["reset", "spike"])
@@ -97,7 +95,7 @@ def test_a_35_w_package_never_draws_kilowatts(root, leap_j):
     write(package.folder / "constraint_0_max_power_uw", 35_000_000)
     meter, window = measure(rapl, {package: leap_j}, {package: 0.3})
     assert window.cpu_energy_j == joules(0.3)
-    assert ids(meter) == ["counter-jumped"]
+    assert warning_ids(meter) == ["counter-jumped"]
 
 
 def test_a_counter_that_never_moves_is_missing_and_not_zero(root):
@@ -106,7 +104,7 @@ def test_a_counter_that_never_moves_is_missing_and_not_zero(root):
     with meter.window("job") as window:
         time.sleep(0.01)
     assert window.cpu_energy_j is None
-    assert "counter-frozen" in ids(meter)
+    assert "counter-frozen" in warning_ids(meter)
 
 
 def test_packages_are_chosen_by_their_names(root):
@@ -126,7 +124,7 @@ def test_packages_are_chosen_by_their_names(root):
 def without_root():
     """For this thread's files only. For anyone but root it changes nothing."""
     set_file_user = ctypes.CDLL(None).setfsuid
-    set_file_user(65534)
+    set_file_user(NOBODY)
     try:
         yield
     finally:
@@ -148,6 +146,6 @@ def test_permission_denied_is_explained_and_nothing_is_guessed(root, monkeypatch
 
 
 def test_a_machine_without_zones_objects_only_if_a_cpu_is_asked_for(root):
-    assert ids(Meter(gpus=[])) == []
+    assert warning_ids(Meter(gpus=[])) == []
     with pytest.raises(Error, match="no RAPL zones"):
         Meter(gpus=[], cpus=[0])

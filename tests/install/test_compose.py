@@ -9,10 +9,11 @@ from contextlib import ExitStack, suppress
 
 import pytest
 import yaml
-from daemons import Client, wait_until
+from daemons import Client
 from installed import ROOT
 from loopback import held_port
 from prometheus_servers import DIRECT, program_or_skip, serving
+from waits import wait_until
 
 FOLDER = ROOT / "deploy/containers"
 SERVICES = yaml.safe_load((FOLDER / "compose.yaml").read_text())["services"]

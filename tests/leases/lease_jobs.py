@@ -7,11 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-from daemons import wait_until
-
-NOBODY = 65534
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="a second user needs root")
+from waits import wait_until
 
 PROGRAM = """
 import json, os, sys, time

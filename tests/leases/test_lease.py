@@ -5,10 +5,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from daemons import wait_until
 from lease_jobs import ENDINGS, guards, journals, kill_guards
 from standin import amd_smi
 from standin.nvml import Gpu, Settings, Status
+from waits import wait_until
 
 CHANGE_ALL = """
 lease = GpuLease()

@@ -3,9 +3,11 @@
 import json
 
 import pytest
-from daemons import Client, gputallyd, issue_token, wait_until  # noqa: F401
-from lease_jobs import ENDINGS, journals, needs_root
+from daemons import Client, gputallyd, issue_token  # noqa: F401
+from lease_jobs import ENDINGS, journals
 from standin.nvml import Gpu, Settings
+from users import needs_root
+from waits import wait_until
 
 pytestmark = needs_root
 

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from daemons import wait_until
 from lease_jobs import guards, journals
 from standin.nvml import Gpu
+from waits import wait_until
 
 
 @pytest.fixture

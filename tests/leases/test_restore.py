@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from lease_jobs import NOBODY, journals, needs_root
+from lease_jobs import journals
 from standin.nvml import Gpu
+from users import NOBODY, needs_root
 
 EPILOG = Path(__file__).resolve().parents[2] / "deploy/slurm/gputally-epilog.sh"
 JOB_7 = {"SLURM_JOB_ID": "7", "CUDA_VISIBLE_DEVICES": "0"}

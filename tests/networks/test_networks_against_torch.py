@@ -22,17 +22,11 @@ FORMS = [
 
 
 @pytest.fixture(scope="module")
-def described(tmp_path_factory):
-    if not (ROOT / "build/test-env/environment.yml").exists():
-        pytest.skip("the frameworks are not installed; run make test-environment")
+def described(frameworks_python, tmp_path_factory):
     folder = tmp_path_factory.mktemp("networks")
     settings = {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "XDG_CONFIG_HOME": str(folder)}
     subprocess.run(
-        [
-            ROOT / "build/test-env/bin/python",
-            Path(__file__).parent / "describe_with_torch.py",
-            folder,
-        ],
+        [frameworks_python, Path(__file__).parent / "describe_with_torch.py", folder],
         env=os.environ | settings | {"PYTHONPATH": str(ROOT / "build/release/python")},
         check=True,
         timeout=900,

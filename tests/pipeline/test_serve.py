@@ -16,27 +16,16 @@ from pathlib import Path
 
 import pytest
 from pipeline_model import made_up_profile, profile_text
+from servers import Server
 from standin.nvml import Gpu
 from test_tune_pipeline import FLAGS, PLAN, PROFILE
 
 HERE = Path(__file__).resolve().parent
-ZEUS_PYTHON = HERE.parents[1] / "build/test-env/bin/python"
 SLOWEST = [[[instruction, 700] for instruction, _ in stage] for stage in PLAN]
 FROM_PROFILE = ["--profile", "profile.csv", *FLAGS]
 
 
-class Server:
-    def __init__(self, gputally, folder, flags):
-        self.process = subprocess.Popen(
-            [gputally.binary, "serve", "--listen", "0", *map(str, flags)],
-            cwd=folder,
-            env=gputally.env,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        line = self.process.stderr.readline()
-        self.port = int(re.search(r"serving at http://127\.0\.0\.1:(\d+)", line)[1])
-
+class PipelineServer(Server):
     def begin(self, method, path, body=None, headers=None):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         text = body if body is None or isinstance(body, str) else json.dumps(body)
@@ -86,7 +75,8 @@ def serve(gputally, tmp_path):
     servers = []
 
     def start(*flags):
-        servers.append(Server(gputally, tmp_path, flags))
+        command = [gputally.binary, "serve", *flags]
+        servers.append(PipelineServer(*command, cwd=tmp_path, env=gputally.env))
         return servers[-1]
 
     yield start
@@ -255,15 +245,12 @@ def test_it_does_not_start_on_bad_files(gputally, tmp_path):
     assert holed.read_text() == PROFILE.replace(",2,250", ",,250")
 
 
-def test_the_client_of_zeus_sets_the_planned_clocks(serve, nvidia):
-    if not list(ZEUS_PYTHON.parents[1].glob("lib/python*/site-packages/aiofiles")):
-        pytest.skip("Zeus 0.16 with aiofiles is not installed; run `make test-environment`")
+def test_the_client_of_zeus_sets_the_planned_clocks(frameworks_python, serve, nvidia):
     server = serve(*FROM_PROFILE)
     driver = nvidia(*[Gpu(core_clocks_mhz=[1400, 700])] * 2)
-    url = f"http://127.0.0.1:{server.port}"
 
     printed = subprocess.check_output(
-        [ZEUS_PYTHON, HERE / "zeus_ranks.py", url, json.dumps(driver.description)],
+        [frameworks_python, HERE / "zeus_ranks.py", server.url, json.dumps(driver.description)],
         env=os.environ | driver.env | {"PYTHONPATH": str(HERE.parent)},
         timeout=200,
     )

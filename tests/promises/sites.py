@@ -1,13 +1,13 @@
 """A folder in which to run the programs, with no Slurm, no daemon and no profiler but our own."""
 
 import json
-import re
 import shlex
 import shutil
 import subprocess
 from contextlib import contextmanager
 
 from daemons import Client
+from servers import Server
 
 
 class Site:
@@ -45,17 +45,8 @@ class Site:
     @contextmanager
     def serving(self, line):
         """A client of that command, which listens on a free port of loopback."""
-        words = [self.binary, *shlex.split(line), "--listen", "127.0.0.1:0"]
-        with subprocess.Popen(
-            words, env=self.env, cwd=self.folder, stderr=subprocess.PIPE, text=True
-        ) as process:
-            try:
-                said = process.stderr.readline()
-                port = re.search(r"//127\.0\.0\.1:(\d+)", said)
-                assert port, said
-                yield Client(int(port[1]))
-            finally:
-                process.kill()
+        with Server(self.binary, *shlex.split(line), env=self.env, cwd=self.folder) as server:
+            yield Client(server.port)
 
 
 def send(client, method, path, body=None):

@@ -3,11 +3,12 @@
 import re
 from contextlib import closing, contextmanager
 
-from daemons import Client, Daemon, issue_token, wait_until
+from daemons import Client, Daemon, issue_token
 from sites import send
 from standin import sysfs
 from standin.nvml import ROOT, Gpu, NvmlStandIn
 from surface_json import FIXTURES, key_paths
+from waits import wait_until
 from watchers import SLURM, inference_server
 
 GPM = ["engine_active", "sm_active", "sm_occupancy", "tensor_active", "dram_active"]

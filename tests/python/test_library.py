@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from standin.nvml import Gpu
+from waits import wait_until
 
 import gputally
 
@@ -131,21 +132,15 @@ def test_tokens_from_a_server_in_the_same_process(meter, own_port):
         def log_message(self, *_):
             pass
 
-    def wait_for_total(total):
-        deadline_s = time.monotonic() + 30
-        while counter.total != total:
-            assert time.monotonic() < deadline_s
-            time.sleep(0.01)
-
     with HTTPServer(("127.0.0.1", own_port), Metrics) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         counter = gputally.WorkCounter(f"127.0.0.1:{own_port}", interval_s=0.1)
-        wait_for_total(0)
+        wait_until(lambda: counter.total == 0)
         with meter.window("serving") as window:
             # Waits for a reading inside the window, so that none of the work is spread outside it.
             counter.between(time.time(), time.time())
             tokens += 250
-            wait_for_total(250)
+            wait_until(lambda: counter.total == 250)
         result = counter.with_units(window)
         server.shutdown()
     assert (result.units, counter.unit) == (pytest.approx(250), "token")

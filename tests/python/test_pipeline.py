@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
+from servers import Server
 from standin.nvml import Gpu
 
 import gputally
@@ -64,12 +64,7 @@ def serve(gputally, tmp_path):
     with ExitStack() as stack:
 
         def start(*flags):
-            command = [gputally.binary, "serve", "--listen", "0", *flags]
-            server = stack.enter_context(
-                subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
-            )
-            stack.callback(server.kill)
-            return re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            return stack.enter_context(Server(gputally.binary, "serve", *flags, cwd=tmp_path)).url
 
         yield start
 
@@ -197,7 +192,8 @@ def test_a_notice_switches_all_ranks_at_one_step_and_back(
 
 
 def zeus_steps(url):
-    from toy_pipeline import locked_mhz, wait_until
+    from toy_pipeline import locked_mhz
+    from waits import wait_until
 
     from gputally.zeus.optimizer.pipeline_frequency import PipelineFrequencyOptimizer
 
@@ -237,7 +233,8 @@ def test_zeuss_optimiser_follows_the_servers_plan(in_new_process, serve, driver,
 
 
 def stopped_by(cause, options):
-    from toy_pipeline import Job, locked_mhz, wait_until
+    from toy_pipeline import Job, locked_mhz
+    from waits import wait_until
 
     def script(rank):
         claim = None

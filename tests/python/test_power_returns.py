@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from daemons import gputallyd, wait_until  # noqa: F401
+from daemons import gputallyd  # noqa: F401
 from standin.nvml import Gpu
+from waits import wait_until
 
 FOUND_W = 330
 STEPS = """
@@ -51,7 +52,7 @@ def test_the_limit_returns(gputally, nvidia, request, front, route, ending):
     streams = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env=os.environ | env, start_new_session=True, **streams) as job:
         try:
-            wait_until(lambda: driver.settings().limit_w != FOUND_W, patience_s=60)
+            wait_until(lambda: driver.settings().limit_w != FOUND_W)
             if ending.isupper():
                 os.killpg(job.pid, -STATUSES[ending])
             else:

@@ -5,10 +5,11 @@ import shlex
 import subprocess
 
 import pytest
-from callers import NOBODY, OTHER, allowed_gpus, caller_command
+from callers import allowed_gpus, caller_command
 from standin import amd_smi
 from standin.nvml import ROOT, Gpu
 from standin.slurm_cluster import HOST
+from users import NOBODY, OTHER
 
 # As Zeus's, the request names no lease, so the job's process takes nothing with it.
 REQUEST = "POST /gpu/set_power_limit?gpu_ids=0&power_limit_mw=200000&block=true"

@@ -5,8 +5,8 @@ import shlex
 import sys
 
 import pytest
-from daemons import wait_until
 from standin.nvml import Gpu
+from waits import wait_until
 
 # Logs each signal with repeats. After TERM it takes a while to save, as a checkpoint would.
 CHECKPOINTS = """
@@ -40,7 +40,7 @@ class Site:
         return self.cluster.run(*command, **self.options, **options)
 
     def summary(self):
-        wait_until((self.folder / "job.json").exists, patience_s=60)
+        wait_until((self.folder / "job.json").exists)
         return json.loads((self.folder / "job.json").read_text())
 
     def log(self, rank):

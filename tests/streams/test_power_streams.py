@@ -8,7 +8,8 @@ import subprocess
 import time
 
 import pytest
-from daemons import issue_token, wait_until
+from daemons import issue_token
+from waits import wait_until
 
 from gputally import Error, MeterWarning, PowerEndpoint, PowerStreams
 from gputally.zeus.monitor.power_streaming import PowerStreamingClient

@@ -8,9 +8,10 @@ import sys
 import time
 
 import pytest
-from daemons import wait_until
 from standin.nvml import Gpu, Status
 from standin.sysfs import Rapl
+from users import NOBODY
+from waits import wait_until
 
 from gputally import Error, Meter
 
@@ -33,7 +34,7 @@ def unprivileged_meter(open_folder, monkeypatch):
     set_file_user = ctypes.CDLL(None).setfsuid
 
     def make(**options):
-        set_file_user(65534)
+        set_file_user(NOBODY)
         try:
             return Meter(gpus=[], **options)
         finally:

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).resolve().parent
-ZEUS_PYTHON = HERE.parent.parent / "build/test-env/bin/python"
 ENVIRONMENT = {
     # Zeus's dependencies take seconds to compile, in each of its processes.
     "PYTHONDONTWRITEBYTECODE": "",
@@ -55,10 +54,8 @@ def ours(tmp_path):
 
 
 @pytest.fixture
-def theirs(tmp_path):
-    if not list(ZEUS_PYTHON.parent.parent.glob("lib/python*/site-packages/zeus-0.16.*")):
-        pytest.skip("Zeus 0.16 is not installed; run `make test-environment`")
-    return Library("zeus", ZEUS_PYTHON, tmp_path / "theirs")
+def theirs(frameworks_python, tmp_path):
+    return Library("zeus", frameworks_python, tmp_path / "theirs")
 
 
 @pytest.fixture(params=["ours", "theirs"])

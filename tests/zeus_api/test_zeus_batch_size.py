@@ -1,14 +1,14 @@
 """The batch-size routes of `gputally serve`, Zeus's clients on them, and Zeus's own simulator."""
 
-import http.client
 import json
 import math
 import random
 import re
-import subprocess
 from contextlib import closing
 
 import pytest
+from daemons import Client
+from servers import Server
 from standin.nvml import Gpu
 
 JOB = {
@@ -28,16 +28,11 @@ class BatchServer:
         self.start()
 
     def start(self):
-        line = [self.gputally.binary, "serve", "--listen", "0", "--state-file", self.state]
-        self.process = subprocess.Popen(line, env=self.gputally.env, stderr=subprocess.PIPE)
-        self.address = re.search(r"127\.0\.0\.1:\d+", self.process.stderr.readline().decode())[0]
-
-    def kill(self):
-        self.process.kill()
-        self.process.communicate()
+        command = [self.gputally.binary, "serve", "--state-file", self.state]
+        self.running = Server(*command, env=self.gputally.env)
 
     def call(self, method, path, body=None):
-        with closing(http.client.HTTPConnection(self.address, timeout=60)) as connection:
+        with closing(Client(self.running.port).connect()) as connection:
             connection.request(method, path, body if isinstance(body, str) else json.dumps(body))
             response = connection.getresponse()
             return response.status, json.loads(response.read())
@@ -59,12 +54,12 @@ class BatchServer:
 def server(gputally, tmp_path):
     server = BatchServer(gputally, tmp_path / "state.db")
     yield server
-    server.kill()
+    server.running.kill()
 
 
 def test_the_client_tunes_a_job(either, server, nvidia):
     driver = nvidia(Gpu(power_w=250), Gpu(power_w=100))
-    found = either.run("batch_size.py", f"http://{server.address}", env=driver.env)
+    found = either.run("batch_size.py", server.running.url, env=driver.env)
     assert found == {
         "trials": [[64, 3, "failed"], [32, 2, True]],
         "is_conflict": True,
@@ -134,7 +129,7 @@ def test_an_acknowledged_report_survives_kill(server):
     trial = server.ask()
     for epoch, metric, outcome in [(1, 0.1, "running"), (2, 0.2, "running"), (3, 0.7, "reached")]:
         server.report(trial, epoch, metric)
-        server.kill()
+        server.running.kill()
         server.start()
         assert server.trials() == [(outcome, epoch)]
     assert server.ask() == {"job_id": "job-1", "batch_size": 32, "trial_number": 2}

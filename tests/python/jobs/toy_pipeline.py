@@ -11,17 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from standin import nvml
+from waits import PATIENCE_S, wait_until
 
 import gputally
-
-PATIENCE_S = 60
-
-
-def wait_until(condition):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.001)
 
 
 def locked_mhz(gpu):

@@ -1,0 +1,2 @@
+def warning_ids(meter):
+    return [warning.id for warning in meter.warnings]
