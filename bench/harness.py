@@ -1,4 +1,4 @@
-"""What the benchmarks share: timing commands, and judging figures against targets.
+"""What the benchmarks share: installing peers, timing commands, and judging figures.
 
 This must not import anything large: a child's peak memory is never reported as less than its
 parent's.
@@ -8,6 +8,7 @@ import os
 import platform
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -28,6 +29,21 @@ class Run:
     peak_mib: float
     output: str
     cpu_s: float
+
+
+def cost(of: Run | None, decimals: int = 3) -> str:
+    """For a table's cell, which is empty if there was no run."""
+    return f"{of.wall_s:.{decimals}f} s, {of.peak_mib:,.0f} MiB" if of else ""
+
+
+def install_once(folder: Path, *steps: Sequence[str]) -> None:
+    """Makes a virtual environment there. Each step is the arguments of one `pip install`."""
+    if (folder / "installed").exists():
+        return
+    subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+    for wanted in steps:
+        subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", *wanted], check=True)
+    (folder / "installed").touch()
 
 
 def run(command: Command) -> Run:

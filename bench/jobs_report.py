@@ -10,7 +10,19 @@ from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 
-from harness import GPUTALLY, WORK, Command, Run, Target, judge, machine, measure, print_table, run
+from harness import (
+    GPUTALLY,
+    WORK,
+    Command,
+    Run,
+    Target,
+    cost,
+    judge,
+    machine,
+    measure,
+    print_table,
+    run,
+)
 
 PANDAS_SCRIPT = Path(__file__).with_name("jobs_pandas.py")
 
@@ -73,9 +85,6 @@ def targets_for(cases: list[Case]) -> list[Target]:
 
 
 def print_cases(cases: list[Case]) -> None:
-    def cost(run: Run | None) -> str:
-        return f"{run.wall_s:.3f} s, {run.peak_mib:,.0f} MiB" if run else ""
-
     rows = [[c.name, f"{c.export_mb:,.0f} MB", cost(c.ours), cost(c.pandas)] for c in cases]
     print_table([["Export", "Size", "gputally", f"pandas {version('pandas')}"], *rows])
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,13 +23,6 @@ LOWTIME = "lowtime==0.3.0"
 PEERS = harness.WORK / LOWTIME.replace("==", "-")
 STAGES = 8
 STRAGGLER = 1.2
-
-
-def install_peers() -> None:
-    if not (PEERS / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", PEERS], check=True)
-        subprocess.run([PEERS / "bin/python", "-m", "pip", "install", "-q", LOWTIME], check=True)
-        (PEERS / "installed").touch()
 
 
 @dataclass(frozen=True)
@@ -136,7 +128,7 @@ def main() -> int:
     parser.add_argument("--lowtime-microbatches", type=int, default=12)
     options = parser.parse_args()
 
-    install_peers()
+    harness.install_once(PEERS, [LOWTIME])
     print(harness.machine(), end="\n\n")
     name, (blocking_w, _) = next(iter(PUBLISHED.items()))
     path = options.profiles / f"{name}.csv"

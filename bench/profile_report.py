@@ -4,7 +4,6 @@ import argparse
 import gzip
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -15,6 +14,8 @@ from harness import (
     Command,
     Run,
     Target,
+    cost,
+    install_once,
     judge,
     machine,
     measure,
@@ -41,21 +42,8 @@ PEERS = WORK / HTA.replace("==", "-")
 PAGE = WORK / "profile.html"
 
 
-def install_hta() -> None:
-    if (PEERS / "installed").exists():
-        return
-    subprocess.run([sys.executable, "-m", "venv", "--clear", PEERS], check=True)
-    for wanted in (HTA_NEEDS, ["--no-deps", HTA]):
-        subprocess.run([PEERS / "bin/python", "-m", "pip", "install", "-q", *wanted], check=True)
-    (PEERS / "installed").touch()
-
-
 def whole_report(path: Path) -> Command:
     return [GPUTALLY, "profile", "report", path, "--json", "--html", PAGE]
-
-
-def cost(of: Run) -> str:
-    return f"{of.wall_s:.3f} s, {of.peak_mib:,.0f} MiB"
 
 
 def idle_pct(ours: Run) -> float:
@@ -64,7 +52,7 @@ def idle_pct(ours: Run) -> float:
 
 
 def beside_hta(repeats: int) -> list[Target]:
-    install_hta()
+    install_once(PEERS, HTA_NEEDS, ["--no-deps", HTA])
     targets, rows = [], []
     for trace in (SAMPLES / name for name in LARGE_TRACES):
         print(f"Measuring {trace.name}", file=sys.stderr)

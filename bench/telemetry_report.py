@@ -10,7 +10,19 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import GPUTALLY, WORK, Command, Run, Target, judge, machine, measure, print_table, run
+from harness import (
+    GPUTALLY,
+    WORK,
+    Command,
+    Run,
+    Target,
+    cost,
+    judge,
+    machine,
+    measure,
+    print_table,
+    run,
+)
 
 DATA_SCRIPT = Path(__file__).with_name("telemetry_data.py")
 PEERS_SCRIPT = Path(__file__).with_name("telemetry_peers.py")
@@ -70,13 +82,10 @@ def targets_for(case: Case) -> list[Target]:
 
 
 def print_cases(cases: list[Case]) -> None:
-    def cost(run: Run | None) -> str:
-        return f"{run.wall_s:.2f} s, {run.peak_mib:,.0f} MiB" if run else ""
-
     header = ["Input", "`wc -l`", "gputally", *(f"{p} {version(p.lower())}" for p in PEERS)]
     rows = [
-        [c.name, f"{c.line_count.wall_s:.2f} s", cost(c.ours)]
-        + [cost(c.peers.get(peer)) for peer in PEERS]
+        [c.name, f"{c.line_count.wall_s:.2f} s", cost(c.ours, decimals=2)]
+        + [cost(c.peers.get(peer), decimals=2) for peer in PEERS]
         for c in cases
     ]
     print_table([header, *rows])
