@@ -1,11 +1,8 @@
 #include "base/maybe.hpp"
 
 #include <optional>
-#include <vector>
 
 #include <gtest/gtest.h>
-
-#include "base/median.hpp"
 
 namespace gputally {
 namespace {
@@ -45,12 +42,6 @@ TEST(Maybe, ConvertsWithoutLosingAbsenceOrZero) {
   EXPECT_FALSE(Maybe<>::from(std::nullopt));
   EXPECT_EQ(Maybe<>(0).to_optional(), std::optional(0.0));
   EXPECT_FALSE(kMissing.to_optional().has_value());
-}
-
-TEST(Median, OfAnEvenCountIsBetweenTheMiddleTwo) {
-  EXPECT_EQ(median(std::vector{9, 1, 4}), 4);
-  EXPECT_EQ(median(std::vector{9, 1, 4, 3}), 3.5);
-  EXPECT_FALSE(median(std::vector<double>{}));
 }
 
 }  // namespace

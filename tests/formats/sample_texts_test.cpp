@@ -8,7 +8,6 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/text.hpp"
-#include "formats/jobs/job_reader.hpp"
 #include "formats/samples/sample_reader.hpp"
 #include "formats/samples/texts/quantity.hpp"
 
@@ -231,23 +230,6 @@ TEST(Replies, WithoutSamplesOrANameAreExplained) {
               explains("of up"));
   EXPECT_THAT([] { read(R"({"status":"error","errorType":"bad_data","error":"bad \"step\""})"); },
               explains(R"(bad "step")"));
-}
-
-TEST(JobFigures, HostMemoryIsTheAllocationOrElseTheRequest) {
-  const ReadOptions options;
-  const JobReader reader = open_jobs(input_of("JobID|State|ReqTRES|AllocTRES\n"
-                                              "1|RUNNING|mem=1G|gres/gpu=1,mem=1.50T\n"
-                                              "2|PENDING|gres/gpu=1,mem=4000|\n"
-                                              "3|RUNNING||gres/gpu=1\n"),
-                                     options);
-  Chunk chunk;
-  JobBatch batch;
-  ASSERT_TRUE(reader.read_chunk(Chunk::kUsualBytes, chunk));
-  reader.make_parser()(chunk, batch);
-  std::vector<float> memory_mib;
-  memory_mib.reserve(batch.jobs.size());
-  for (const Job& job : batch.jobs) memory_mib.push_back(job.memory_mib.value_or(-1));
-  EXPECT_THAT(memory_mib, ElementsAre(1.5 * 1024 * 1024, 4000, -1));
 }
 
 TEST(Quantities, TheExportersNamesAreTheCatalogues) {

@@ -1,7 +1,9 @@
 #include <string_view>
+#include <vector>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include "formats/jobs/job_reader.hpp"
 #include "formats/jobs/slurm_id.hpp"
 #include "formats/jobs/tres.hpp"
 
@@ -38,6 +40,23 @@ TEST(Tres, NamesTheModels) {
   EXPECT_EQ(tres("gres/gpu:A100=2,gres/gpu=2").gpus().models, "a100");
   EXPECT_EQ(tres("gres/gpu:a100=2,gres/gpu=3").gpus().models, "a100=2");
   EXPECT_EQ(tres("gres/gpu:a100=2,gres/gpu:v100=1").gpus().models, "a100=2,v100=1");
+}
+
+TEST(Tres, HostMemoryIsTheAllocationOrElseTheRequest) {
+  const ReadOptions options;
+  const JobReader reader = open_jobs(input_of("JobID|State|ReqTRES|AllocTRES\n"
+                                              "1|RUNNING|mem=1G|gres/gpu=1,mem=1.50T\n"
+                                              "2|PENDING|gres/gpu=1,mem=4000|\n"
+                                              "3|RUNNING||gres/gpu=1\n"),
+                                     options);
+  Chunk chunk;
+  JobBatch batch;
+  ASSERT_TRUE(reader.read_chunk(Chunk::kUsualBytes, chunk));
+  reader.make_parser()(chunk, batch);
+  std::vector<float> memory_mib;
+  memory_mib.reserve(batch.jobs.size());
+  for (const Job& job : batch.jobs) memory_mib.push_back(job.memory_mib.value_or(-1));
+  EXPECT_THAT(memory_mib, ::testing::ElementsAre(1.5 * 1024 * 1024, 4000, -1));
 }
 
 TEST(Gres, MultipliesByNodesOnlyWhereItIsPerNode) {

@@ -1,7 +1,6 @@
 #include "ingest/samples/read_samples.hpp"
 
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -12,8 +11,6 @@
 #include <rapidcheck/gtest.h>
 
 #include "analysis/cluster/periods.hpp"
-#include "analysis/cluster/samples/columns.hpp"
-#include "analysis/cluster/samples/window.hpp"
 #include "support/jobs.hpp"
 
 namespace gputally {
@@ -262,26 +259,6 @@ RC_GTEST_PROP(Samples, StallsAndTheirEnergyAreThoseOfAPlainLoop, ()) {
   RC_ASSERT(usage.energy_j(Activity::kStalled).value_or(-1) == stalled_j);
 }
 
-RC_GTEST_PROP(Columns, SumsAreThoseOfAPlainLoopUpToTheGreatestReadings, ()) {
-  std::mt19937 random(*rc::gen::arbitrary<unsigned>());
-  const auto reading = [&](unsigned limit) {
-    return random() % 8 == 0 ? kNoReading : static_cast<Fixed>(random() % limit);
-  };
-  std::vector<Fixed> readings(1 + (random() % samples::Window::kRows));
-  std::vector<Fixed> util(readings.size());
-  Totals totals;
-  Spread when_active;
-  for (std::size_t row = 0; row < readings.size(); ++row) {
-    readings[row] = reading(2'000'000'001);
-    util[row] = reading(10);
-    if (readings[row] == kNoReading) continue;
-    totals.merge({.count = 1, .sum = readings[row], .highest = readings[row]});
-    if (util[row] >= 2) when_active.add(readings[row]);
-  }
-  RC_ASSERT(samples::totals_of(readings) == totals);
-  RC_ASSERT(samples::spread_of(readings, util, 2) == when_active);
-}
-
 RC_GTEST_PROP(Samples, OrderOverlapAndChunksChangeNothing, ()) {
   const Samples samples = random_samples();
   const Setup setup = random_setup();
@@ -319,44 +296,6 @@ RC_GTEST_PROP(Samples, AdjacentWindowsAddUp, ()) {
   UsageSummary joined = whole_of(read({samples}, {.window = between({}, cut_s)}));
   joined.append(whole_of(read({samples}, {.window = between(cut_s, {})})));
   RC_ASSERT(joined == whole_of(read({samples})));
-}
-
-TEST(Sketch, CountsAPrevailingReadingAndNoMissingOne) {
-  for (const Fixed first : {kNoReading, 0, 100'000}) {
-    std::vector<Fixed> readings{first};
-    for (int round = 0; round < 200; ++round)
-      readings.insert(readings.end(), {100'000, 0, 100'000, kNoReading, 7000});
-    Sketch sketch;
-    sketch.add(readings);
-    std::map<double, std::int64_t> bins;
-    sketch.for_each_bin([&](double value, std::int64_t count) { bins[value] = count; });
-    const std::map<double, std::int64_t> expected{
-        {0, first == 0 ? 201 : 200}, {7, 200}, {100, first > 0 ? 401 : 400}};
-    EXPECT_EQ(bins, expected);
-  }
-}
-
-RC_GTEST_PROP(Sketch, QuantilesKeepTheirBoundAndMergesAreExact, ()) {
-  auto readings = *rc::gen::nonEmpty(
-      rc::gen::container<std::vector<Fixed>>(rc::gen::inRange(0, 2'000'000'000)));
-  Sketch whole;
-  whole.add(readings);
-  Sketch first;
-  Sketch second;
-  first.add(std::span(readings).first(readings.size() / 2));
-  second.add(std::span(readings).subspan(readings.size() / 2));
-  first.merge(second);
-  RC_ASSERT(first == whole);
-
-  std::ranges::sort(readings);
-  for (std::size_t rank = 0; rank < readings.size(); ++rank) {
-    const double exact = readings[rank] / kFixedPerUnit;
-    const double found = whole
-                             .quantile(static_cast<double>(rank) /
-                                       std::max(1.0, static_cast<double>(readings.size()) - 1))
-                             .value_or(-1);
-    RC_ASSERT(std::abs(found - exact) <= exact * Sketch::kRelativeError);
-  }
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include "report/cluster/comparison_section.hpp"
 #include "report/pseudonyms.hpp"
 #include "report/render.hpp"
-#include "support/jobs.hpp"
+#include "support/cluster.hpp"
 
 namespace gputally {
 namespace {
@@ -19,38 +19,25 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::JobSpec;
 using ::testing::Not;
+using testing::TestCluster;
 
-struct Cluster {
-  explicit Cluster(const std::vector<JobSpec>& specs, const Names* hidden = nullptr)
-      : table(testing::table_of(specs)),
-        selection(table, {}),
-        context{.selection = selection,
-                .site = site,
-                .zone = zone,
-                .names = hidden != nullptr ? *hidden : names} {}
+studies::JobProfiles profiles_of(const ClusterContext& context) {
+  return studies::job_profiles(context.selection, context.as_published);
+}
 
-  [[nodiscard]] studies::JobProfiles profiles() const {
-    return studies::job_profiles(selection, context.as_published);
-  }
-  [[nodiscard]] Section outcomes() const {
-    return outcomes_section(context, profiles().own.outcomes);
-  }
-  [[nodiscard]] Section comparison(const std::vector<Peer>& peers) const {
-    return comparison_section(context, profiles().comparable, peers);
-  }
-  [[nodiscard]] Document document() const {
-    return {.sections = {outcomes(), job_profile_section(context, profiles().own),
-                         workloads_section(context), habits_section(context),
-                         comparison({{.name = "Tycho", .context = &context}})}};
-  }
+Section outcomes_of(const ClusterContext& context) {
+  return outcomes_section(context, profiles_of(context).own.outcomes);
+}
 
-  JobTable table;
-  Selection selection;
-  Site site;
-  TimeZone zone;
-  Names names;
-  ClusterContext context;
-};
+Section comparison_of(const ClusterContext& context, const std::vector<Peer>& peers) {
+  return comparison_section(context, profiles_of(context).comparable, peers);
+}
+
+Document studies_of(const ClusterContext& context) {
+  return {.sections = {outcomes_of(context), job_profile_section(context, profiles_of(context).own),
+                       workloads_section(context), habits_section(context),
+                       comparison_of(context, {{.name = "Tycho", .context = &context}})}};
+}
 
 const std::vector<JobSpec> kFull{{.user = "lovelace",
                                   .workload = "Pretrain",
@@ -87,13 +74,13 @@ std::multiset<std::string> keys_of(const Document& document) {
 }
 
 TEST(StudySections, AnyInputGivesTheSameKeysAndSoundSentences) {
-  const auto keys = keys_of(Cluster(kFull).document());
+  const auto keys = keys_of(studies_of(TestCluster(kFull).context));
   EXPECT_EQ(std::ranges::adjacent_find(keys), keys.end());
   for (const auto& specs : kSparse) {
     for (const bool as_published : {false, true}) {
-      Cluster cluster(specs);
+      TestCluster cluster(specs);
       cluster.context.as_published = as_published;
-      const Document document = cluster.document();
+      const Document document = studies_of(cluster.context);
       EXPECT_EQ(keys_of(document), keys);
       EXPECT_NO_THROW(render_html(document));
       for (const Section& section : document.sections) {
@@ -104,8 +91,8 @@ TEST(StudySections, AnyInputGivesTheSameKeysAndSoundSentences) {
 }
 
 TEST(StudySections, WhatTheInputCannotTellShrinksToALine) {
-  const Cluster cluster({{.user = "", .state = State::kUnknown, .run_s = 60}});
-  const Section outcomes = cluster.outcomes();
+  const TestCluster cluster({{.user = "", .state = State::kUnknown, .run_s = 60}});
+  const Section outcomes = outcomes_of(cluster.context);
   EXPECT_EQ(outcomes.lead, "");
   EXPECT_TRUE(outcomes.charts.empty());
   EXPECT_THAT(outcomes.unanswered, ElementsAre(HasSubstr("no states")));
@@ -117,8 +104,12 @@ TEST(StudySections, WhatTheInputCannotTellShrinksToALine) {
 
 TEST(StudySections, HiddenNamesStayHidden) {
   const Pseudonyms pseudonyms("key");
-  const std::string shown = render_json(Cluster(kFull).document());
-  const std::string hidden = render_json(Cluster(kFull, &pseudonyms).document());
+  const TestCluster cluster(kFull);
+  const std::string shown = render_json(studies_of(cluster.context));
+  const std::string hidden = render_json(studies_of({.selection = cluster.selection,
+                                                     .site = cluster.site,
+                                                     .zone = cluster.zone,
+                                                     .names = pseudonyms}));
   for (const char* name : {"lovelace", "hopper", "manhattan", "Tycho"}) {
     EXPECT_THAT(shown, HasSubstr(name));
     EXPECT_THAT(hidden, Not(HasSubstr(name)));
@@ -127,11 +118,12 @@ TEST(StudySections, HiddenNamesStayHidden) {
 }
 
 TEST(Comparison, TheLeadSaysWhatStandsOut) {
-  const Cluster cluster(kFull);
+  const TestCluster cluster(kFull);
   std::vector<JobSpec> slow = kFull;
   for (JobSpec& spec : slow) spec.submit_s = 60 - (2 * kHour);
-  const Cluster peer(slow);
-  const std::string lead = cluster.comparison({{.name = "May", .context = &peer.context}}).lead;
+  const TestCluster peer(slow);
+  const std::string lead =
+      comparison_of(cluster.context, {{.name = "May", .context = &peer.context}}).lead;
   EXPECT_THAT(lead, HasSubstr("the lowest share of GPU time in failed jobs (0.5%; theirs"));
   EXPECT_THAT(lead,
               HasSubstr("the highest median run time (2.0 h; theirs range from 2 min to 15 min)"));
@@ -141,12 +133,12 @@ TEST(Comparison, TheLeadSaysWhatStandsOut) {
 }
 
 TEST(Comparison, GpuTimeThatIsMostlyUnfinishedIsNotComparedByOutcome) {
-  const Cluster cluster({{.state = State::kFailed, .start_s = 0, .end_s = kHour},
-                         {.state = State::kRunning, .start_s = 0, .run_s = 9 * kHour}});
-  const std::string lead = cluster.comparison({}).lead;
+  const TestCluster cluster({{.state = State::kFailed, .start_s = 0, .end_s = kHour},
+                             {.state = State::kRunning, .start_s = 0, .run_s = 9 * kHour}});
+  const std::string lead = comparison_of(cluster.context, {}).lead;
   EXPECT_THAT(lead, Not(HasSubstr("GPU time in failed jobs")));
   EXPECT_THAT(lead, HasSubstr("Only 10% of its GPU time"));
-  EXPECT_THAT(cluster.outcomes().lead,
+  EXPECT_THAT(outcomes_of(cluster.context).lead,
               HasSubstr("10% to failed ones and 90% to unfinished ones. Of the attempts, 0% "
                         "completed, 50% failed and 50% are unfinished."));
   EXPECT_THAT(habits_section(cluster.context).lead, HasSubstr("leaves out 90%"));

@@ -11,25 +11,14 @@
 #include "analysis/cluster/studies/job_profile.hpp"
 #include "analysis/cluster/studies/outcomes.hpp"
 #include "analysis/cluster/studies/workloads.hpp"
-#include "support/jobs.hpp"
+#include "support/cluster.hpp"
 
 namespace gputally::studies {
 namespace {
 
 using ::testing::ElementsAre;
 using testing::JobSpec;
-
-struct Cluster {
-  explicit Cluster(const std::vector<JobSpec>& specs, const JobFilter& filter = {})
-      : table(testing::table_of(specs)), selection(table, filter) {}
-
-  JobTable table;
-  Selection selection;
-  Site site;
-  TimeZone zone;
-  Names names;
-  ClusterContext context{.selection = selection, .site = site, .zone = zone, .names = names};
-};
+using testing::TestCluster;
 
 std::vector<std::int64_t> counts(std::span<const Tally> tallies) {
   std::vector<std::int64_t> attempts;
@@ -55,7 +44,7 @@ const std::vector<JobSpec> kEveryTrap{
     {.gpus = {}, .submit_s = 0, .start_s = 1, .end_s = 1000}};
 
 TEST(JobProfile, ByDefaultOnlyFinishedRunsHaveDurations) {
-  const JobSummary summary = job_profiles(Cluster(kEveryTrap).selection, false).own.summary;
+  const JobSummary summary = job_profiles(TestCluster(kEveryTrap).selection, false).own.summary;
   EXPECT_EQ(summary.mean_run_s, (3600.0 + 7200 + 1800) / 3);
   EXPECT_EQ(summary.max_run_s, 7200.0);
   EXPECT_EQ(summary.mean_wait_s, (10.0 + 30 + 20 + 40) / 4);
@@ -65,7 +54,7 @@ TEST(JobProfile, ByDefaultOnlyFinishedRunsHaveDurations) {
 }
 
 TEST(JobProfile, AsPublishedEveryRowHasADurationAndAnOutcome) {
-  const JobSummary summary = job_profiles(Cluster(kEveryTrap).selection, true).own.summary;
+  const JobSummary summary = job_profiles(TestCluster(kEveryTrap).selection, true).own.summary;
   EXPECT_EQ(summary.mean_run_s, (3600.0 + 7200 + 1800 + 0 + 14400) / 5);
   EXPECT_EQ(summary.mean_wait_s, (110.0 + 30 + 20 + 500 + 40) / 5);
   EXPECT_EQ(summary.failed_attempts_share, 3.0 / 5);
@@ -73,42 +62,43 @@ TEST(JobProfile, AsPublishedEveryRowHasADurationAndAnOutcome) {
 }
 
 TEST(JobProfile, ComparableFiguresWaitFromSubmissionAndFailWhenInterrupted) {
-  const JobSummary summary = job_profiles(Cluster(kEveryTrap).selection, false).comparable.summary;
+  const JobSummary summary =
+      job_profiles(TestCluster(kEveryTrap).selection, false).comparable.summary;
   EXPECT_EQ(summary.max_run_s, 7200.0);
   EXPECT_EQ(summary.mean_wait_s, (110.0 + 30 + 20 + 40) / 4);
   EXPECT_EQ(summary.failed_attempts_share, 2.0 / 4);
 }
 
 TEST(JobProfile, AJobWhoseGpusAreUnknownIsNoCpuJob) {
-  const JobSummary summary = job_profiles(Cluster(kEveryTrap).selection, false).own.summary;
+  const JobSummary summary = job_profiles(TestCluster(kEveryTrap).selection, false).own.summary;
   EXPECT_EQ(summary.attempts, 7.0);
   EXPECT_EQ(summary.cpu_attempts, 1.0);
   EXPECT_EQ(summary.cpu_median_run_s, 7.0);
   EXPECT_EQ(summary.cpu_failed_attempts_share, 1.0);
   EXPECT_FALSE(
-      job_profiles(Cluster({kEveryTrap.back()}).selection, false).own.summary.cpu_attempts);
+      job_profiles(TestCluster({kEveryTrap.back()}).selection, false).own.summary.cpu_attempts);
 }
 
 TEST(JobProfile, WithoutStatesNothingIsSaidToHaveFailed) {
-  const Cluster cluster({{.state = State::kUnknown, .run_s = 60}});
+  const TestCluster cluster({{.state = State::kUnknown, .run_s = 60}});
   const JobSummary summary = job_profiles(cluster.selection, true).own.summary;
   EXPECT_FALSE(summary.failed_attempts_share);
   EXPECT_FALSE(summary.completed_gpu_hours);
 }
 
 TEST(JobProfile, AWindowClipsGpuTimeButNotDurations) {
-  const Cluster cluster({{.gpus = 2, .start_s = 0, .end_s = 3 * kHour}},
-                        {.since_s = testing::kMonday + (2 * kHour)});
+  const TestCluster cluster({{.gpus = 2, .start_s = 0, .end_s = 3 * kHour}},
+                            {.since_s = testing::kMonday + (2 * kHour)});
   const JobSummary summary = job_profiles(cluster.selection, false).own.summary;
   EXPECT_EQ(summary.completed_gpu_hours, 2.0);
   EXPECT_EQ(summary.median_run_s, 3 * kHour);
 }
 
 TEST(JobProfile, CurvesReachAsFarAsTheData) {
-  const Cluster cluster({{.gpus = 0.25, .run_s = 1},
-                         {.gpus = 0.3, .run_s = 1},
-                         {.gpus = 6, .run_s = 2},
-                         {.gpus = 1025, .run_s = (1 << 22) + 1}});
+  const TestCluster cluster({{.gpus = 0.25, .run_s = 1},
+                             {.gpus = 0.3, .run_s = 1},
+                             {.gpus = 6, .run_s = 2},
+                             {.gpus = 1025, .run_s = (1 << 22) + 1}});
   const JobProfile profile = job_profiles(cluster.selection, false).own;
   ASSERT_EQ(profile.time_curve.size(), 24);
   EXPECT_EQ(profile.time_curve[0].run_share, 0.5);
@@ -151,11 +141,12 @@ std::vector<std::string> described(const Workloads& found) {
 }
 
 TEST(Workloads, TheFirstRuleWinsThenTheInput) {
-  Cluster cluster({{.name = "Run_EVAL", .workload = "Debug", .gpus = 64, .run_s = 1},
-                   {.workload = "Eval", .run_s = 1},
-                   {.partition = "big", .name = "llama", .gpus = 64, .run_s = 100},
-                   {.partition = "big", .name = "llama", .workload = "SFT", .gpus = 8, .run_s = 1},
-                   {.partition = "dev", .name = "llama", .gpus = 64, .run_s = 0}});
+  TestCluster cluster(
+      {{.name = "Run_EVAL", .workload = "Debug", .gpus = 64, .run_s = 1},
+       {.workload = "Eval", .run_s = 1},
+       {.partition = "big", .name = "llama", .gpus = 64, .run_s = 100},
+       {.partition = "big", .name = "llama", .workload = "SFT", .gpus = 8, .run_s = 1},
+       {.partition = "dev", .name = "llama", .gpus = 64, .run_s = 0}});
   cluster.site.workload_rules = {{.type = "Eval", .names = {"test*", "*eval*"}},
                                  {.type = "Pretrain", .partitions = {"big", ""}, .min_gpus = 64}};
   EXPECT_THAT(described(workloads(cluster.context)),
@@ -163,7 +154,7 @@ TEST(Workloads, TheFirstRuleWinsThenTheInput) {
 }
 
 TEST(Workloads, ThereAreNoneIfNoRuleMatches) {
-  Cluster cluster({{.name = "train", .gpus = 2, .run_s = 1}});
+  TestCluster cluster({{.name = "train", .gpus = 2, .run_s = 1}});
   cluster.site.workload_rules = {{.type = "Small", .max_gpus = 1}};
   EXPECT_TRUE(workloads(cluster.context).types.empty());
 }
@@ -171,7 +162,7 @@ TEST(Workloads, ThereAreNoneIfNoRuleMatches) {
 TEST(Workloads, TheSmallestOfVeryManyArePooled) {
   std::vector<JobSpec> specs;
   for (int i = 1; i <= 50; ++i) specs.push_back({.workload = std::to_string(i), .run_s = i});
-  const Workloads found = workloads(Cluster(specs).context);
+  const Workloads found = workloads(TestCluster(specs).context);
   EXPECT_EQ(described(found).front(), "50 1");
   EXPECT_EQ(described(found).back(), "(other types) 10");
   EXPECT_EQ(found.types.back().median_run_s, 5.5);
@@ -192,35 +183,37 @@ const std::vector<JobSpec> kEveryEnding{{.launch = Launch::kBatch, .run_s = 30},
                                         {.state = State::kCancelled}};
 
 TEST(Habits, ByDefaultIdeMeansInteractive) {
-  const Habits found = habits(Cluster(kEveryEnding).context, false);
+  const Habits found = habits(TestCluster(kEveryEnding).context, false);
   EXPECT_THAT(counts(found.by_life_cycle), ElementsAre(2, 1, 3, 1, 1, 3));
   EXPECT_EQ(found.unclassed.attempts(), 2);
 }
 
 TEST(Habits, AsPublishedShortRunsAndRepeatsAreDroppedAndIdeIsTheRest) {
-  const Habits found = habits(Cluster(kEveryEnding).context, true);
+  const Habits found = habits(TestCluster(kEveryEnding).context, true);
   EXPECT_THAT(counts(found.by_life_cycle), ElementsAre(2, 1, 1, 3, 0, 0));
   EXPECT_EQ(found.all.attempts(), 8);
   EXPECT_EQ(found.unclassed.attempts(), 6);
 }
 
 TEST(Habits, TheSameIdOnAnotherClusterIsNoRepeat) {
-  Cluster cluster({{.id = "7", .state = State::kFailed, .run_s = 60}, {.id = "7", .run_s = 60}});
+  TestCluster cluster(
+      {{.id = "7", .state = State::kFailed, .run_s = 60}, {.id = "7", .run_s = 60}});
   cluster.table.jobs[0].cluster = cluster.table.symbols.intern("other");
   EXPECT_THAT(kept_by_supercloud(cluster.selection), ElementsAre(true, true));
 }
 
 TEST(Habits, IdeIsUnknownWhereTheInputDoesNotSayHowJobsBegan) {
-  const Habits found = habits(Cluster({{.launch = Launch::kArray, .run_s = 60}}).context, false);
+  const Habits found =
+      habits(TestCluster({{.launch = Launch::kArray, .run_s = 60}}).context, false);
   EXPECT_THAT(found.tells_life_cycle, ElementsAre(true, true, true, false, true, true));
 }
 
 TEST(AcrossUsers, ConcentrationAndVariation) {
-  const Cluster cluster({{.user = "ada", .run_s = kHour},
-                         {.user = "ada", .run_s = 3 * kHour},
-                         {.user = "ada", .run_s = 5 * kHour},
-                         {.user = "bob", .state = State::kFailed, .run_s = kHour},
-                         {.user = "", .run_s = 100 * kHour}});
+  const TestCluster cluster({{.user = "ada", .run_s = kHour},
+                             {.user = "ada", .run_s = 3 * kHour},
+                             {.user = "ada", .run_s = 5 * kHour},
+                             {.user = "bob", .state = State::kFailed, .run_s = kHour},
+                             {.user = "", .run_s = 100 * kHour}});
   const Habits found = habits(cluster.context, false);
   const Concentration hours(found.users, Weight::kGpuHours);
   EXPECT_DOUBLE_EQ(*hours.top_share(5), 0.9);
@@ -239,7 +232,7 @@ TEST(AcrossUsers, ManyUsersAreAveragedInBandsMostMatureFirst) {
                      .state = i < 197 ? State::kFailed : State::kCompleted,
                      .run_s = 60});
   }
-  const auto bands = life_cycle_bands(habits(Cluster(specs).context, false).users, {});
+  const auto bands = life_cycle_bands(habits(TestCluster(specs).context, false).users, {});
   ASSERT_EQ(bands.size(), 100);
   EXPECT_EQ(bands[0].shares[0], 1.0);
   EXPECT_EQ(bands[1].shares[0], 0.5);
@@ -262,7 +255,7 @@ std::vector<JobSpec> any_jobs() {
 }
 
 RC_GTEST_PROP(Studies, PartsSumToTheWhole, (bool as_published)) {
-  const Cluster cluster(any_jobs());
+  const TestCluster cluster(any_jobs());
   const auto check = [&](const Tally& sum) {
     RC_ASSERT(sum.attempts() == std::ssize(cluster.selection.gpu_attempts));
     RC_ASSERT(sum.gpu_hours() == cluster.selection.gpu_s / kHour);
@@ -289,7 +282,7 @@ RC_GTEST_PROP(Studies, PartsSumToTheWhole, (bool as_published)) {
 
 RC_GTEST_PROP(Studies, RepeatsAreThoseThatAPlainSearchFinds, ()) {
   const std::vector<JobSpec> specs = any_jobs();
-  const std::vector<bool> kept = kept_by_supercloud(Cluster(specs).selection);
+  const std::vector<bool> kept = kept_by_supercloud(TestCluster(specs).selection);
   for (std::size_t i = 0; i < specs.size(); ++i) {
     const bool is_alone = std::ranges::count(specs, specs[i].id, &JobSpec::id) == 1;
     RC_ASSERT(kept[i] ==
@@ -298,7 +291,7 @@ RC_GTEST_PROP(Studies, RepeatsAreThoseThatAPlainSearchFinds, ()) {
 }
 
 RC_GTEST_PROP(Studies, GiniIsHalfTheRelativeMeanDifference, ()) {
-  const Habits found = habits(Cluster(any_jobs()).context, false);
+  const Habits found = habits(TestCluster(any_jobs()).context, false);
   double differences = 0;
   for (const UserHabits& a : found.users) {
     for (const UserHabits& b : found.users) {

@@ -18,7 +18,6 @@
 
 #include "base/system.hpp"
 #include "client/daemon/daemon_client.hpp"
-#include "service/metrics/pushgateway.hpp"
 #include "service/metrics/scrape_endpoint.hpp"
 
 namespace gputally::service {
@@ -130,22 +129,6 @@ class Deferring {
  public:
   HttpServer server;
 };
-
-TEST(Address, IsOnLoopbackUnlessAHostIsGiven) {
-  EXPECT_EQ(parse_address("9410")->shown(), "127.0.0.1:9410");
-  EXPECT_EQ(parse_address(":9410")->shown(), "127.0.0.1:9410");
-  EXPECT_EQ(parse_address("0.0.0.0:1")->shown(), "0.0.0.0:1");
-  EXPECT_EQ(parse_address("[::1]:2")->host, "::1");
-  for (const char* bad : {"", "host", "65536", "-1", "::1:80", "a:b", "[]:1", "http://127.0.0.1:1"})
-    EXPECT_FALSE(parse_address(bad)) << bad;
-}
-
-TEST(Loopback, IsWhatNoOtherMachineCanReach) {
-  for (const char* own : {"1", "127.0.0.2:1", "localhost:1", "[::1]:1"})
-    EXPECT_TRUE(parse_address(own)->is_loopback()) << own;
-  for (const char* open : {"0.0.0.0:1", "[::]:1", "127.example.org:1"})
-    EXPECT_FALSE(parse_address(open)->is_loopback()) << open;
-}
 
 TEST(HttpServer, AnswersByMethodAndPath) {
   const HttpServer server({.tcp = Address{}}, routes());
@@ -389,14 +372,6 @@ TEST(ScrapeEndpoint, ServesNothingStale) {
   EXPECT_THAT(reply_to(port, "GET /metrics HTTP/1.0\r\n\r\n"), EndsWith("\r\na 1\n"));
   endpoint.publish("a 2\n", 0);
   EXPECT_THAT(reply_to(port, "GET /metrics HTTP/1.0\r\n\r\n"), HasSubstr(" 503 "));
-}
-
-// The encodings are those of coreutils' basenc.
-TEST(Pushgateway, EncodesWhatAPathCannotHold) {
-  EXPECT_EQ(group_path({{"job", "clean"}, {"path", "/var/tmp"}}),
-            "/metrics/job/clean/path@base64/L3Zhci90bXA");
-  EXPECT_EQ(group_path({{"a", ""}, {"b", ".."}, {"instance", "n-1.x"}}),
-            "/metrics/job/gputally/a@base64/=/b@base64/Li4/instance/n-1.x");
 }
 
 }  // namespace

@@ -2,26 +2,16 @@
 
 #include <filesystem>
 #include <fstream>
-#include <functional>
 
 #include <gmock/gmock.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
 #include "base/system.hpp"
+#include "support/http_refusal.hpp"
 
 namespace gputally::service {
 namespace {
-
-/// The status and the body of the refusal, or nothing.
-std::string refusal_of(const std::function<void()>& attempt) {
-  try {
-    attempt();
-  } catch (const HttpError& error) {
-    return std::to_string(error.response().status) + " " + error.response().body;
-  }
-  return "";
-}
 
 // These were signed by `openssl dgst -sha256 -mac HMAC`, with this key.
 constexpr const char* kKey = "key\n";
@@ -96,22 +86,6 @@ TEST(Tokens, ChecksTheKeysFile) {
   EXPECT_THROW(key_of(std::string(70'000, 'k'), 0600), Error);
   std::filesystem::remove(path);
   EXPECT_THROW(SigningKey::from_file(path), Error);
-}
-
-TEST(Query, DecodesAndRefuses) {
-  const Query query("ids=0%2C2&on=true&n=-3&word=a+b%21", {"ids", "on", "n", "word", "other"});
-  EXPECT_THAT(query.indices("ids"), testing::ElementsAre(0, 2));
-  EXPECT_TRUE(query.flag("on"));
-  EXPECT_EQ(query.integer("n", -3, 0), -3);
-  EXPECT_EQ(query.text("word"), "a b!");
-  EXPECT_FALSE(query.has("other"));
-  for (const char* bad :
-       {"", "b=1", "a=1&a=1", "a=%1", "a=%-1", "a=", "a=1,", "a=-1", "a=1.5", "a=99999999999"}) {
-    EXPECT_THAT(refusal_of([&] { std::ignore = Query(bad, {"a"}).indices("a"); }),
-                testing::StartsWith("400"))
-        << bad;
-  }
-  EXPECT_THROW(std::ignore = Query("a=nan", {"a"}).number("a"), HttpError);
 }
 
 }  // namespace
