@@ -8,6 +8,7 @@ import { slider, zoomHeight } from "./zoom";
 
 const AXIS_HEIGHT = 34;
 const LANE_GAP = 8;
+const HALF_OF_TICK_LABEL = 26;
 const PIXELS_IN_SLICE = 3;
 
 function laneHeight(lanes: Lane[]): number {
@@ -111,7 +112,7 @@ export function activity(drawing: Drawing): EChartsOption {
     grid: {
       top: legendHeight(drawing) + LANE_GAP,
       left: nameWidth + 14,
-      right: 16,
+      right: HALF_OF_TICK_LABEL,
       bottom: zoomHeight(drawing) + AXIS_HEIGHT,
       outerBoundsMode: "none",
     },

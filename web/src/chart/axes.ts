@@ -1,5 +1,5 @@
 import type { XAXisComponentOption } from "echarts";
-import { type Drawing, largest, smallest, textWidth } from "./drawing";
+import { type Drawing, FONT_SIZE, largest, smallest, textWidth } from "./drawing";
 import { DAY, evenTickLabel, readable, SYMBOLS, tickLabel, timeOfDay } from "./readable";
 import { croppedScale, linearScale, logScale } from "./scales";
 import { isNumber } from "./series";
@@ -12,10 +12,12 @@ export type Direction = "across" | "up";
 
 const WIDTH_OF_TICK = 64;
 const TICKS_UP = 6;
+/** A word that only just fits by our measure is broken by ECharts's. */
+const WIDTH_DOUBT = 1.08;
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /** The label, with the unit unless the label or the ticks already name it. */
-function title(label: string, unit: Unit, currency: string): string {
+function title({ label, unit, isLog }: Quantity, currency: string): string {
   const name = new Map<Unit, string>([
     ...SYMBOLS,
     ["gpus", "GPUs"],
@@ -23,7 +25,8 @@ function title(label: string, unit: Unit, currency: string): string {
     ["money", currency],
   ]).get(unit);
   const isNamed = !name || (!SYMBOLS.has(unit) && label.includes(name.slice(0, 3)));
-  return isNamed ? label : `${label} (${name})`;
+  const asides = [...(isNamed ? [] : [name]), ...(isLog ? ["log scale"] : [])];
+  return asides.length > 0 ? `${label} (${asides.join(", ")})` : label;
 }
 
 function named({ theme }: Drawing, name: string, direction: Direction) {
@@ -47,16 +50,16 @@ export interface Quantity {
 
 export function quantityAxis(
   drawing: Drawing,
-  { label, unit, values, isLog }: Quantity,
+  quantity: Quantity,
   direction: Direction,
 ): Axis & { min: number } {
+  const { unit, values, isLog } = quantity;
   const mostTicks =
     direction === "up" ? TICKS_UP : Math.min(Math.max((drawing.width - 80) / WIDTH_OF_TICK, 3), 10);
   const evenScale = drawing.spec.isCropped ? croppedScale : linearScale;
   const { min, max, ticks } = (isLog ? logScale : evenScale)(values, unit, mostTicks);
-  const name = title(label, unit, drawing.spec.currency) + (isLog ? " (log scale)" : "");
   return {
-    ...named(drawing, name, direction),
+    ...named(drawing, title(quantity, drawing.spec.currency), direction),
     type: isLog ? "log" : "value",
     min,
     max,
@@ -120,10 +123,25 @@ function labelsAcross(names: string[], width: number) {
   const room = (width - 70) / names.length - 6;
   if (names.length > 16) return { hideOverlap: true, width: 110, overflow: "truncate" } as const;
   const widestWord = largest(names.flatMap((name) => name.split(" ")).map(textWidth));
-  // A word that only just fits by our measure is broken by ECharts's.
-  return widestWord * 1.08 <= room
+  return widestWord * WIDTH_DOUBT <= room
     ? ({ interval: 0, width: room, overflow: "break" } as const)
     : ({ interval: 0, width: 110, overflow: "truncate", rotate: 35 } as const);
+}
+
+/** Names that begin alike cannot be told apart once cut, so they take two lines where rows allow. */
+function labelsUp({ spec, theme, width }: Drawing, names: string[]) {
+  const room = Math.min(width * 0.36, 220);
+  const hasTallRows = spec.kind === "ranking" && theme.heightShare === 1 && names.length <= 30;
+  const fitsTwoLines = (name: string): boolean => {
+    const words = name.split(" ");
+    const fits = (line: string[]): boolean => textWidth(line.join(" ")) * WIDTH_DOUBT <= room;
+    return words.some((_, i) => fits(words.slice(0, i)) && fits(words.slice(i)));
+  };
+  // Names that may wrap take all of their room, even if they need less.
+  const wouldBeCut = largest(names.map(textWidth)) > room;
+  return wouldBeCut && hasTallRows && names.every(fitsTwoLines)
+    ? ({ interval: 0, width: room, overflow: "break", lineHeight: FONT_SIZE } as const)
+    : ({ width: room, overflow: "truncate" } as const);
 }
 
 export function categoryAxis(drawing: Drawing, names: string[], direction: Direction): Axis {
@@ -131,7 +149,7 @@ export function categoryAxis(drawing: Drawing, names: string[], direction: Direc
   const labels =
     direction === "across"
       ? { color: theme.softInk, ...labelsAcross(names, width) }
-      : ({ color: theme.ink, width: Math.min(width / 3, 220), overflow: "truncate" } as const);
+      : { color: theme.ink, ...labelsUp(drawing, names) };
   return {
     ...named(drawing, direction === "across" ? spec.x.label : "", direction),
     type: "category",

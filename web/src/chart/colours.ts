@@ -12,7 +12,8 @@ const SAND = "#ddcc77";
 const TEAL = "#7fcdbb";
 const BROWN = "#8c6d4f";
 const GREY = "#939cab";
-const PALE = "#bcc4d0";
+/** Meant to recede, so each theme has its own. */
+export const PALE = "#bcc4d0";
 
 export const MAIN_COLOUR = BLUE;
 const PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, INDIGO, OLIVE, WINE, SAND, TEAL, BROWN];

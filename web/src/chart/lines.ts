@@ -1,6 +1,6 @@
 import type { EChartsOption, LineSeriesOption } from "echarts";
 import { type Axis, categoryAxis, categoryNames, quantityAxis, timeAxis, yQuantity } from "./axes";
-import { type Drawing, heightsOf } from "./drawing";
+import { type Drawing, heightsOf, largest, smallest } from "./drawing";
 import { legend, plotArea } from "./legend";
 import { readable } from "./readable";
 import { isNumber, type Series } from "./series";
@@ -9,6 +9,8 @@ import { isOverTime, slider, zoomHeight } from "./zoom";
 
 /** Up to this many, each point of a line is marked. */
 const FEW_POINTS = 12;
+/** About a line's width, as a share of the plot's height. */
+const HAIR = 0.005;
 
 /** `place` indexes the frame, for the tooltip. */
 export type Point = [x: number, y: number | null, place: number];
@@ -70,6 +72,19 @@ function dots(data: Point[], marksAll: boolean): LineSeriesOption {
   };
 }
 
+/** Whether each line lies so close to an earlier one that it would hide it. */
+function coverings(drawing: Drawing): boolean[] {
+  const { series } = drawing.frame;
+  const heights = heightsOf(drawing, false);
+  const range = largest(heights) - (drawing.spec.isCropped ? smallest(heights) : 0);
+  const hides = (over: Series, under: Series): boolean =>
+    under.values.every((below, place) => {
+      const above = over.values[place];
+      return !isNumber(below) || (isNumber(above) && Math.abs(above - below) <= range * HAIR);
+    });
+  return series.map((over, i) => series.slice(0, i).some((under) => hides(over, under)));
+}
+
 /** Lines, and the filled and stacked steps of areas. */
 export function lines(drawing: Drawing): EChartsOption {
   const { spec, frame, colours } = drawing;
@@ -86,9 +101,12 @@ export function lines(drawing: Drawing): EChartsOption {
       emphasis: { disabled: true },
     };
   };
-  const look: LineSeriesOption = areAreas
-    ? { stack: "all", stackStrategy: "all", areaStyle: { opacity: 1 }, lineStyle: { width: 0 } }
-    : { lineStyle: { width: frame.xs.length > drawing.width / 5 ? 1.25 : 2 } };
+  const width = frame.xs.length > drawing.width / 5 ? 1.25 : 2;
+  const isDashed = areAreas || spec.logY ? [] : coverings(drawing);
+  const look = (i: number): LineSeriesOption =>
+    areAreas
+      ? { stack: "all", stackStrategy: "all", areaStyle: { opacity: 1 }, lineStyle: { width: 0 } }
+      : { lineStyle: { width, type: isDashed[i] ? [8, 8] : "solid" } };
   return {
     legend: legend(drawing),
     grid: plotArea(drawing, zoomHeight(drawing)),
@@ -101,7 +119,7 @@ export function lines(drawing: Drawing): EChartsOption {
       return [isOverTime(spec) ? x : `${spec.x.label}: ${x}`, linesAt(drawing, place)];
     }),
     series: [
-      ...frame.series.map((series, i) => ({ ...course(series), ...look, color: colours[i] })),
+      ...frame.series.map((series, i) => ({ ...course(series), ...look(i), color: colours[i] })),
       ...frame.overlays.map((series) => ({ ...course(series), ...overlayStyle(drawing) })),
     ],
   };

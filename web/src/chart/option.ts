@@ -20,6 +20,7 @@ import { SVGRenderer } from "echarts/renderers";
 import { activity, activityHeight } from "./activity";
 import { bars } from "./bars";
 import { boxes } from "./boxes";
+import { PALE } from "./colours";
 import { type Drawing, FONT, FONT_SIZE } from "./drawing";
 import { heatMap } from "./heat_map";
 import { legendHeight } from "./legend";
@@ -63,12 +64,13 @@ const USUAL_HEIGHT = 270;
 const GREATEST_HEIGHT = 900;
 
 export function optionFor(drawing: Drawing): EChartsOption {
+  const colours = drawing.colours.map((colour) => (colour === PALE ? drawing.theme.pale : colour));
   return {
     animation: false,
     // Times arrive as the report's wall clock, so they must be shown unshifted.
     useUTC: true,
     textStyle: { fontFamily: FONT, fontSize: FONT_SIZE },
-    ...BUILDERS[drawing.spec.kind](drawing),
+    ...BUILDERS[drawing.spec.kind]({ ...drawing, colours }),
   };
 }
 

@@ -71,9 +71,9 @@ function powers(base: number, low: number, high: number): number[] {
 }
 
 /** Values of a narrow range would crowd between two powers of ten. */
-function logMarks(low: number, high: number, unit: Unit): number[] {
+function logMarks(low: number, high: number, unit: Unit, areDoublings: boolean): number[] {
   if (unit === "seconds" && low >= 1) return LOG_DURATIONS;
-  if (unit === "gpus") return powers(2, low, high);
+  if (unit === "gpus" || areDoublings) return powers(2, low, high);
   const tens = powers(10, low, high);
   return high < 50 * low ? tens.flatMap((ten) => [ten, 2 * ten, 5 * ten]) : tens;
 }
@@ -81,7 +81,8 @@ function logMarks(low: number, high: number, unit: Unit): number[] {
 export function logScale(values: number[], unit: Unit, mostTicks: number): Scale {
   const positive = values.filter((value) => value > 0);
   const [low, high] = positive.length > 0 ? [smallest(positive), largest(positive)] : [1, 1];
-  const marks = logMarks(low, high, unit);
+  const areDoublings = unit === "count" && positive.every((n) => Number.isInteger(Math.log2(n)));
+  const marks = logMarks(low, high, unit, areDoublings);
   const min = marks.filter((mark) => mark <= low).at(-1) ?? low;
   const max = marks.find((mark) => mark >= high && mark > min) ?? Math.max(high, 2 * min);
   const ticks = marks.filter((mark) => mark >= min && mark <= max);

@@ -1,4 +1,4 @@
-import { MAIN_COLOUR } from "./colours";
+import { MAIN_COLOUR, PALE } from "./colours";
 
 /** These follow styles/theme.css. */
 export interface Theme {
@@ -7,6 +7,7 @@ export interface Theme {
   softInk: string;
   rule: string;
   faintRule: string;
+  pale: string;
   /** From least to most. */
   ramp: string[];
   hasControls: boolean;
@@ -20,6 +21,7 @@ export const LIGHT: Theme = {
   softInk: "#5a6577",
   rule: "#c9cfd9",
   faintRule: "#e9ecf1",
+  pale: PALE,
   ramp: ["#eef4fb", "#8db9e6", MAIN_COLOUR, "#12356b"],
   hasControls: true,
   heightShare: 1,
@@ -37,6 +39,7 @@ export const DARK: Theme = {
   softInk: "#a0aabb",
   rule: "#465062",
   faintRule: "#29303d",
+  pale: "#566173",
   ramp: ["#1e2735", "#27508a", "#4f94e0", "#cfe5fc"],
   hasControls: true,
   heightShare: 1,
