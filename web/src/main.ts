@@ -4,7 +4,7 @@ import { DARK, LIGHT, PRINTED, type Theme } from "./chart/theme";
 import { addCopyButton } from "./commands";
 import { all } from "./dom";
 import { followReader } from "./navigation";
-import { keepWordsWhole } from "./prose";
+import { breakAtSlashes, keepWordsWhole } from "./prose";
 import { enliven, fitToPaper } from "./tables";
 
 const root = document.documentElement;
@@ -44,6 +44,7 @@ function showCharts(): void {
 tables.forEach(enliven);
 all(".command code").forEach(addCopyButton);
 all("p, dd.aside, th, .sort, td.text, .command code").forEach(keepWordsWhole);
+all("h1, .subtitle, .inputs h3").forEach(breakAtSlashes);
 all("nav").forEach(followReader);
 // Charts measure their labels, so they wait for the typeface.
 document.fonts.load("1em Inter").finally(showCharts);

@@ -17,3 +17,12 @@ export function keepWordsWhole(paragraph: HTMLElement): void {
     node.replaceWith(...parts.map((part, i) => (i % 2 ? element("span", "whole", part) : part)));
   }
 }
+
+/** A path that is too long for its line would otherwise break in the middle of a word. */
+export function breakAtSlashes(heading: HTMLElement): void {
+  for (const node of [...heading.childNodes]) {
+    if (!(node instanceof Text)) continue;
+    const parts = node.data.match(/.*?\S\/|.+/gsu) ?? [];
+    if (parts.length > 1) node.replaceWith(...parts.flatMap((part) => [part, element("wbr", "")]));
+  }
+}

@@ -66,6 +66,8 @@ export function enliven(table: HTMLTableElement): void {
   for (const cell of body.querySelectorAll("td.long:first-child")) {
     cell.replaceChildren(element("span", "name", ...cell.childNodes));
   }
+  const lengths = [...body.rows].map(({ cells }) => cells[0]?.textContent.length ?? 0);
+  table.style.setProperty("--name-width", `${Math.max(0, ...lengths) + 1}ch`);
   if (body.rows.length > 1) makeSortable([...table.querySelectorAll("th")], body);
   if (body.rows.length > MOST_ROWS_UNFOLDED) fold(table, body.rows.length);
 }
