@@ -15,7 +15,7 @@ bool has_rows(const Chart& chart, const Section& section);
 /// A caption, and the numbers from which web/src/chart draws. Nothing if there are no rows.
 void add_chart(Html& html, const Chart& chart, const Section& section, const Document& document);
 
-/// Nothing if there are no rows.
+/// Nothing if there are no rows. A column without a label is for programs, and is left out.
 void add_table(Html& html, const Table& table, const Document& document);
 
 /// What the inputs could not tell.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ranges>
+#include <vector>
 
 #include "base/text.hpp"
 #include "report/page_parts.hpp"
@@ -16,8 +17,32 @@ bool is_long(const Value& value) {
   return text != nullptr && text->size() > kLongestShortText;
 }
 
+/// A last column with which the terminal begins only says in short what the first ones do.
+bool is_terminals_name(const Table& table, std::size_t index) {
+  return index > 0 && index + 1 == table.columns.size() && !table.summary_columns.empty() &&
+         table.summary_columns.front() == table.columns[index].key;
+}
+
+/// Of texts only: that a quantity is unknown is worth showing.
+bool is_blank_column(const Table& table, std::size_t index) {
+  const auto is_blank = [index](const std::vector<Value>& row) {
+    const auto* text = std::get_if<std::string>(&row[index].data());
+    return text == nullptr ? !row[index].is_known() : text->empty();
+  };
+  return table.columns[index].unit == Unit::kText && std::ranges::all_of(table.rows, is_blank);
+}
+
+std::vector<std::size_t> columns_for_readers(const Table& table) {
+  std::vector<std::size_t> shown;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    if (table.columns[i].label.empty() || is_terminals_name(table, i)) continue;
+    if (!is_blank_column(table, i)) shown.push_back(i);
+  }
+  return shown;
+}
+
 bool needs_whole_width(const Table& table) {
-  return table.columns.size() > kColumnsInHalfWidth ||
+  return columns_for_readers(table).size() > kColumnsInHalfWidth ||
          std::ranges::any_of(table.rows | std::views::join, is_long);
 }
 
@@ -40,18 +65,18 @@ void add_cell(Html& html, const Value& value, Unit unit, const Document& documen
 }
 
 void add_rows(Html& html, const Table& table, const Document& document) {
-  const auto columns = html.first_of(table.columns);
+  const std::vector<std::size_t> wanted = columns_for_readers(table);
+  const auto columns = html.first_of(wanted);
   html.add(R"(<div class="rows"><table data-key="{}" aria-label="{}"><thead><tr>)", table.key,
            table.title);
-  for (const Column& column : columns) {
+  for (const std::size_t i : columns) {
+    const Column& column = table.columns[i];
     html.add(R"(<th scope="col" class="{}">{})", style_of(column.unit), column.label);
   }
   html.add("<tbody>");
   for (const auto& row : table.rows | std::views::take(html.limits().table_rows)) {
     html.add("\n<tr>");
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      add_cell(html, row[i], table.columns[i].unit, document);
-    }
+    for (const std::size_t i : columns) add_cell(html, row[i], table.columns[i].unit, document);
   }
   html.add("</table></div>");
   if (table.rows.size() > html.limits().table_rows) {

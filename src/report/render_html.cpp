@@ -45,7 +45,9 @@ bool has_content(const Section& section, const Document& document) {
   const auto is_drawn_here = [&](const Chart& chart) {
     return has_rows(chart, section) && &chart != opening_picture(document).chart;
   };
-  return !section.lead.empty() || std::ranges::any_of(section.charts, is_drawn_here) ||
+  const bool says_more = !section.lead.empty() &&
+                         std::ranges::find(document.answer, section.lead) == document.answer.end();
+  return says_more || std::ranges::any_of(section.charts, is_drawn_here) ||
          !facts_of(section, Prominence::kPage).empty() ||
          !facts_of(section, Prominence::kDetail).empty() ||
          std::ranges::any_of(section.tables, [](const Table& table) {

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
@@ -82,6 +82,17 @@ def report_on(
             rows.writerow([number, name, name, 1, *fate])
     gputally.run("report", jobs, "--html", page, *flags)
     return page
+
+
+def with_opening_chart(file: Path, **parts: object) -> Path:
+    markup = file.read_text()
+    spec = re.findall('<script type="application/json">(.*?)</script>', markup)[0]
+    file.write_text(markup.replace(spec, json.dumps(json.loads(spec) | parts)))
+    return file
+
+
+def column(label: str, unit: str, cells: Sequence[object]) -> dict[str, object]:
+    return {"label": label, "unit": unit, "cells": cells}
 
 
 def first_column(table: Locator) -> list[str]:
@@ -240,13 +251,13 @@ def test_hostile_names_stay_text(open_page: Opener, gputally: "Gputally", tmp_pa
 def test_lone_values_below_zero_can_be_seen(
     open_page: Opener, gputally: "Gputally", tmp_path: Path
 ) -> None:
-    file = report_on(gputally, tmp_path, {"ada": 6})
     shares = [-0.04, None, -0.02, None, *[-0.01] * 16]
-    column = {"label": "", "unit": "count", "cells": list(range(len(shares)))}
-    lines = {"kind": "lines", "x": column, "y": [column | {"unit": "fraction", "cells": shares}]}
-    markup = file.read_text()
-    spec = re.findall('<script type="application/json">(.*?)</script>', markup)[0]
-    file.write_text(markup.replace(spec, json.dumps(json.loads(spec) | lines)))
+    file = with_opening_chart(
+        report_on(gputally, tmp_path, {"ada": 6}),
+        kind="lines",
+        x=column("", "count", list(range(len(shares)))),
+        y=[column("", "fraction", shares)],
+    )
 
     plot = open_page(file).locator("header .plot")
 
@@ -344,3 +355,98 @@ def test_a_wide_table_is_printed_within_its_card(open_page: Opener, job_page: Pa
     # A heading is not printed over nothing but folded tables.
     printed = page.locator("h2").filter(visible=True).all_text_contents()
     assert ("Its GPUs" in printed, "Runs" in printed) == (True, False)
+
+
+def headings(page: Page, key: str) -> list[str]:
+    return page.locator(f"table[data-key='{key}'] th").all_text_contents()
+
+
+def profile_page(gputally: "Gputally", folder: Path, command: str, *lengths_us: int) -> Path:
+    """Of a trace for each length, in which one kernel runs that long."""
+    kernel = {"ph": "X", "cat": "kernel", "name": "void ops::gemm<float>(int)", "ts": 0}
+    traces = [folder / f"{length}.json" for length in lengths_us]
+    for trace, length in zip(traces, lengths_us, strict=True):
+        event = kernel | {"dur": length, "args": {"device": 0, "stream": 7}}
+        trace.write_text(json.dumps({"traceEvents": [event]}))
+    gputally.run("profile", command, *traces, "--html", folder / "page.html")
+    return folder / "page.html"
+
+
+def test_tables_leave_out_keys_and_the_terminals_short_names(
+    gputally: "Gputally", open_page: Opener, tmp_path: Path
+) -> None:
+    page = open_page(profile_page(gputally, tmp_path, "diff", 100, 200))
+    assert headings(page, "parts") == ["Part", "Before", "After", "Change"]
+    assert first_column(page.locator("table[data-key='parts']")) == ["Compute"]
+    assert headings(page, "work")[-1] == "Own after"
+
+
+def test_blank_texts_are_left_out_but_unknown_figures_are_not(
+    open_page: Opener, job_page: Path
+) -> None:
+    page = open_page(job_page, java_script_enabled=False)
+    assert headings(page, "request") == ["Resource", "Unit", "Asked for", "Advised"]
+    # The samples do not tell how much memory a GPU has.
+    assert "Memory" in headings(page, "gpus")
+
+
+def test_a_rows_name_stays_in_sight_as_its_table_scrolls(open_page: Opener, job_page: Path) -> None:
+    page = open_page(job_page, viewport={"width": 375, "height": 700})
+    table = page.locator("table[data-key='gpus']")
+    name = table.locator("td").first
+    before = name.bounding_box()
+    assert table.locator("..").evaluate("rows => (rows.scrollLeft = 300, rows.scrollLeft)") == 300
+    assert name.bounding_box() == before
+
+
+def test_the_last_time_on_a_timeline_is_whole(
+    gputally: "Gputally", open_page: Opener, tmp_path: Path
+) -> None:
+    page = open_page(profile_page(gputally, tmp_path, "report", 800_500))
+    label = page.get_by_label("Timeline", exact=True).locator("text", has_text="800 ms")
+    assert label.evaluate(
+        "t => t.getBoundingClientRect().right <= t.ownerSVGElement.getBoundingClientRect().right"
+    )
+
+
+def test_a_line_that_would_hide_another_is_dashed(
+    open_page: Opener, gputally: "Gputally", tmp_path: Path
+) -> None:
+    watts = {"first": [100, 200, 300], "twin": [100, 200.5, 300], "other": [100, 200, 250]}
+    file = with_opening_chart(
+        report_on(gputally, tmp_path, {"ada": 6}),
+        kind="lines",
+        x=column("Batch", "count", [4, 8, 32]),
+        y=[column(name, "watts", cells) for name, cells in watts.items()],
+        logX=True,
+    )
+    plot = open_page(file).locator("header .plot")
+
+    dashed = plot.locator("path[stroke-dasharray]")
+    assert dashed.count() == 1
+    expect(dashed).to_have_attribute("stroke", "#e69f00")
+    assert {"4", "8", "16", "32"} <= set(plot.locator("text").all_text_contents())
+
+
+def test_names_that_begin_alike_are_not_cut_on_a_phone(
+    open_page: Opener, gputally: "Gputally", tmp_path: Path
+) -> None:
+    names = ["Work that was cancelled", "Work that was interrupted"]
+    file = with_opening_chart(
+        report_on(gputally, tmp_path, {"ada": 6}),
+        kind="ranking",
+        x=column("Line", "text", names),
+        y=[column("Jobs", "count", [2, 1])],
+    )
+    page = open_page(file, viewport={"width": 375, "height": 700})
+    words = " ".join(page.locator("header .plot text").all_text_contents()).split()
+    assert {"cancelled", "interrupted"} <= set(words)
+
+
+def test_a_section_that_only_repeats_the_answer_is_left_out(
+    open_page: Opener, gputally: "Gputally", tmp_path: Path
+) -> None:
+    scrape = b'DCGM_FI_DEV_GPU_UTIL{gpu="0",Hostname="node1",pod="train"} 0\n'
+    gputally.run("report", "-", "--html", tmp_path / "page.html", stdin=scrape)
+    page = open_page(tmp_path / "page.html")
+    expect(page.get_by_text("The samples span no known time")).to_have_count(1)

@@ -131,7 +131,7 @@ Table brief_table(const Table& clusters) {
 Chart outcome_chart(std::string_view weight_key, std::string_view noun) {
   Chart chart{.kind = Chart::Kind::kRanking,
               .title = fmt::format("Outcomes, by {}", noun),
-              .note = "A cluster without a bar does not tell how its jobs ended.",
+              .note = "A cluster without a bar tells too little of how its jobs ended.",
               .table = "compare.clusters",
               .x = "cluster",
               .y_label = fmt::format("Share of {}", noun)};

@@ -137,7 +137,7 @@ Table month_waste_table(const Trends& trends) {
               .title = "Waste by month",
               .note = "A finding's months add up to its size. Idle time includes some findings.",
               .columns = {{"month", "Month"},
-                          {"id", "Id"},
+                          {"id", ""},
                           {"name", "Waste"},
                           {"gpu_hours", "GPU-hours", Unit::kGpuHours},
                           {"allocated_share", "Of allocated time", Unit::kFraction},
@@ -173,7 +173,7 @@ Table latest_table(const Trends& trends) {
                           {"share", "Share", Unit::kFraction},
                           {"share_change", "Change", Unit::kFraction},
                           {"share_of", "Share of"},
-                          {"id", "Id"}}};
+                          {"id", ""}}};
   for (const WasteTrend& trend : trends.waste) {
     const auto latest = latest_compared(trend);
     if (!latest) continue;

@@ -96,7 +96,8 @@ Section scores_section(const Evaluation& evaluation) {
                               static_cast<double>(held_out.out_of_memory),
                      .note = fmt::format("Of {} that ran out of memory.",
                                          counted(held_out.out_of_memory, "run")),
-                     .prominence = Prominence::kSummary}},
+                     .prominence =
+                         held_out.out_of_memory > 0 ? Prominence::kSummary : Prominence::kPage}},
           .tables = {std::move(table)}};
 }
 

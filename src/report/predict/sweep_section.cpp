@@ -44,8 +44,8 @@ Chart over_batch_sizes(const char* title, const char* note, const char* column) 
 std::optional<Section> sweep_section(const PredictResults& results) {
   Table table{.key = "sweep",
               .title = "By GPU and batch size",
-              .columns = {{"network", "Network", Unit::kCount},
-                          {"gpu", "GPU"},
+              .columns = {{"network", "", Unit::kCount},
+                          {"gpu", ""},
                           {"series", "On"},
                           {"batch_size", "Batch size", Unit::kCount},
                           {"verdict", "Fits"},

@@ -157,7 +157,7 @@ Section parts_section(const ProfileComparison& comparison) {
       .key = "parts",
       .title = "Where the time went",
       .note = "Each instant counts once, on the mean GPU, so the parts add up to the whole.",
-      .columns = {{"id", "Id"}, {"name", "Part"}},
+      .columns = {{"id", ""}, {"name", "Part"}},
       .prominence = Prominence::kSummary,
       .summary_columns = {"name", "before_ns", "after_ns", "change_ns"},
       .is_shown_whole = true};

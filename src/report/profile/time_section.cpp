@@ -17,7 +17,7 @@ Table device_table(const Diagnosis& diagnosis) {
                   "capture is not complete, the time without work need not be idle.",
               .columns = {{"device", "GPU"},
                           {"rank", "Rank", Unit::kCount},
-                          {"id", "Id", Unit::kCount},
+                          {"id", "Device number", Unit::kCount},
                           {"name", "Model"},
                           {"span_ns", "Span", Unit::kNanoseconds},
                           {"busy_ns", "Busy", Unit::kNanoseconds},
@@ -25,7 +25,7 @@ Table device_table(const Diagnosis& diagnosis) {
                           {"idle_share", "Idle share", Unit::kFraction},
                           {"work_count", "Work items", Unit::kCount},
                           {"is_complete", "Complete"},
-                          {"input", "Input", Unit::kCount}}};
+                          {"input", "", Unit::kCount}}};
   for (const DeviceDiagnosis& device : diagnosis.devices) {
     const Timeline& timeline = *device.timeline;
     const Device* model = timeline.find_device(device.id);

@@ -109,7 +109,8 @@ Section limits(const PowerStudy& study) {
   Table table{.key = "limits",
               .title = "Each limit",
               .note = fmt::format("Time and energy are for one {}. Errors are standard errors, and "
-                                  "margins hold with 95% confidence.",
+                                  "each margin holds with 95% confidence by itself. That of a "
+                                  "choice is wider, since it must hold for all limits at once.",
                                   unit),
               .columns = {{"limit_w", "Power limit", kWatts},
                           {"time_s", "Time", kTiming},
@@ -117,9 +118,9 @@ Section limits(const PowerStudy& study) {
                           {"energy_j", "Energy", kJoules},
                           {"energy_error_j", "Its error", kJoules},
                           {"mean_power_w", "Mean power", kWatts},
-                          {"relative_time", "Time", kFraction},
-                          {"relative_energy", "Energy", kFraction},
-                          {"relative_cost", "Cost", kFraction}}};
+                          {"relative_time", "Relative time", kFraction},
+                          {"relative_energy", "Relative energy", kFraction},
+                          {"relative_cost", "Relative cost", kFraction}}};
   add_effect_columns(table);
   show_in_summary(table, {"limit_w", "time_s", "energy_j"}, study);
 
@@ -151,13 +152,12 @@ Section limits(const PowerStudy& study) {
 }
 
 Section objectives(const PowerStudy& study) {
-  Table table{
-      .key = "objectives",
-      .title = "What each objective chooses",
-      .note =
-          "The last row is the rule of Zeus's MaxSlowdownConstraint, which ignores both "
-          "energy and noise.",
-      .columns = {{"objective", "Key"}, {"aim", "Aim"}, {"limit_w", "Power limit", kWatts}}};
+  Table table{.key = "objectives",
+              .title = "What each objective chooses",
+              .note =
+                  "The last row is the rule of Zeus's MaxSlowdownConstraint, which ignores both "
+                  "energy and noise.",
+              .columns = {{"objective", ""}, {"aim", "Aim"}, {"limit_w", "Power limit", kWatts}}};
   add_effect_columns(table);
   show_in_summary(table, {"aim", "limit_w"}, study);
 
