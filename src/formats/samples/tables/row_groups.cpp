@@ -46,9 +46,11 @@ void RowGroups::make_blocks(std::span<const std::uint32_t> source_of_row, const 
   for (Group& group : groups_) {
     for (SampleBlock block : sources[group.source].blocks) {
       block.rows = group.rows;
-      block.row_stride = 1;
+      // Rows with only an energy counter have no values to point into.
+      const bool has_values = !batch.metric_list(block.metric_list).empty();
+      block.row_stride = has_values ? 1 : 0;
       block.metric_stride = static_cast<std::uint32_t>(column_length);
-      block.first_value = (block.first_value * block.metric_stride) + first_row;
+      block.first_value = has_values ? (block.first_value * block.metric_stride) + first_row : 0;
       if (block.first_time != SampleBlock::kAbsent) block.first_time = first_row;
       if (block.first_energy != SampleBlock::kAbsent) block.first_energy = first_row;
       batch.blocks.push_back(block);
