@@ -39,15 +39,21 @@ std::string text_in(const nlohmann::json& object, std::string_view key) {
   return value.is_string() ? excerpt(value.get<std::string>(), 400) : "";
 }
 
-std::optional<std::int64_t> number_in(const nlohmann::json& object, std::string_view key) {
-  const auto& value = member(object, key);
-  return value.is_number_integer() ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+/// No id, count, clock or limit in milliwatts is negative, or too large for an `int`.
+std::optional<int> as_number(const nlohmann::json& value) {
+  if (!value.is_number_unsigned() || !std::in_range<int>(value.get<std::uint64_t>()))
+    return std::nullopt;
+  return value.get<int>();
+}
+
+std::optional<int> number_in(const nlohmann::json& object, std::string_view key) {
+  return as_number(member(object, key));
 }
 
 std::vector<int> clocks_in(const nlohmann::json& object, std::string_view key) {
   std::vector<int> clocks_mhz;
   for (const auto& value : member(object, key)) {
-    if (value.is_number_integer()) clocks_mhz.push_back(value);
+    if (const auto clock_mhz = as_number(value)) clocks_mhz.push_back(*clock_mhz);
   }
   return clocks_mhz;
 }
@@ -92,8 +98,10 @@ std::shared_ptr<DaemonLink> DaemonLink::find() {
   return address ? std::make_shared<DaemonLink>(std::move(*address)) : nullptr;
 }
 
-DaemonLink::DaemonLink(DaemonAddress address) : client_(std::move(address)) {
-  const HttpReply reply = client_.send({.path = "/discover"});
+DaemonLink::DaemonLink(DaemonAddress address, std::function<HttpReply(const DaemonRequest&)> answer)
+    : client_(std::move(address)), answer_(std::move(answer)) {
+  if (!answer_) answer_ = [this](const DaemonRequest& request) { return client_.send(request); };
+  const HttpReply reply = answer_({.path = "/discover"});
   const nlohmann::json discovered = body_of(reply);
   const auto& groups = member(discovered, "enabled_api_groups");
   if (!groups.is_array()) throw client_.failure(reply);
@@ -104,13 +112,13 @@ DaemonLink::DaemonLink(DaemonAddress address) : client_(std::move(address)) {
   for (const auto& gpu : member(discovered, "gpus")) {
     const auto id = number_in(gpu, "id");
     if (!id) continue;
-    gpus_.push_back({.id = static_cast<int>(*id),
+    gpus_.push_back({.id = *id,
                      .uuid = text_in(gpu, "uuid"),
                      .pci_address = text_in(gpu, "pci_address"),
                      .name = text_in(gpu, "name")});
   }
   if (gpus_.empty() || !gpus_.front().uuid.empty()) {
-    has_leases_ = client_.send({.path = "/lease/list"}).status != kNotFound;
+    has_leases_ = answer_({.path = "/lease/list"}).status != kNotFound;
   } else if (gpus_.front().pci_address.empty()) {
     // A cgroup or a container that hides GPUs numbers the rest from 0.
     shares_numbers_ =
@@ -199,7 +207,7 @@ device::Answer<std::int64_t> DaemonLink::end_job(const std::string& job_id) {
 
 HttpReply DaemonLink::send(const char* method, std::string path) {
   const std::scoped_lock lock(mutex_);
-  return client_.send({.method = method, .path = std::move(path), .timeout_s = kLongestWriteS});
+  return answer_({.method = method, .path = std::move(path), .timeout_s = kLongestWriteS});
 }
 
 Outcome DaemonLink::outcome_of(const HttpReply& reply) const {

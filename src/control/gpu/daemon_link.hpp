@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -27,7 +28,9 @@ class DaemonLink {
  public:
   /// Null if none is named or installed. An `Error` if it does not answer, or controls no GPU.
   static std::shared_ptr<DaemonLink> find();
-  explicit DaemonLink(DaemonAddress address);
+  /// `answer`, if given, takes the place of the connection.
+  explicit DaemonLink(DaemonAddress address,
+                      std::function<HttpReply(const DaemonRequest&)> answer = nullptr);
 
   [[nodiscard]] const DaemonAddress& address() const { return client_.address(); }
   /// zeusd has none, and restores nothing.
@@ -62,6 +65,7 @@ class DaemonLink {
 
   std::mutex mutex_;
   DaemonClient client_;
+  std::function<HttpReply(const DaemonRequest&)> answer_;
   std::vector<Gpu> gpus_;
   bool has_leases_ = false;
   /// For a daemon that names its GPUs by number alone: whether this process has the same numbers.

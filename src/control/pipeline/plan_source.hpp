@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,11 @@
 
 #include "control/pipeline/message.hpp"
 #include "model/pipeline.hpp"
+
+namespace gputally {
+struct DaemonRequest;
+struct HttpReply;
+}  // namespace gputally
 
 namespace gputally::stages {
 
@@ -46,8 +52,9 @@ class PlanSource {
 
 /// Plans in this process, or reads a saved plan.
 std::unique_ptr<PlanSource> local_plans(const PlanRequest& request);
-/// Registers the job with `gputally serve`.
-std::unique_ptr<PlanSource> served_plans(const PlanRequest& request);
+/// Registers the job with `gputally serve`. `answer`, if given, takes the place of the connection.
+std::unique_ptr<PlanSource> served_plans(
+    const PlanRequest& request, std::function<HttpReply(const DaemonRequest&)> answer = nullptr);
 
 /// Throws unless the plan has the instructions that a pipeline of this shape runs.
 void check_fit(const PipelinePlan& plan, const PipelineShape& shape);

@@ -20,8 +20,9 @@ constexpr double kRequestS = 10;
 
 class ServedPlans final : public PlanSource {
  public:
-  explicit ServedPlans(const PlanRequest& request)
-      : shape_(request.shape), client_(daemon_at(request.server)) {
+  ServedPlans(const PlanRequest& request, std::function<HttpReply(const DaemonRequest&)> answer)
+      : shape_(request.shape), client_(daemon_at(request.server)), answer_(std::move(answer)) {
+    if (!answer_) answer_ = [this](const DaemonRequest& asked) { return client_.send(asked); };
     const int peers = std::max(request.ranks / shape_.gpus, 1);
     const int replicas = peers % request.replicas == 0 ? request.replicas : peers;
     const std::string body =
@@ -61,10 +62,10 @@ class ServedPlans final : public PlanSource {
   };
 
   HttpReply send(const char* method, std::string path, std::string body) {
-    return client_.send({.method = method,
-                         .path = std::move(path),
-                         .body = std::move(body),
-                         .timeout_s = kRequestS});
+    return answer_({.method = method,
+                    .path = std::move(path),
+                    .body = std::move(body),
+                    .timeout_s = kRequestS});
   }
 
   std::string ask(const char* method, std::string path, std::string body = "") {
@@ -145,6 +146,7 @@ class ServedPlans final : public PlanSource {
 
   PipelineShape shape_;
   DaemonClient client_;
+  std::function<HttpReply(const DaemonRequest&)> answer_;
   JsonParser parser_;
   std::string job_;
   std::optional<Straggler> unsent_notice_;
@@ -155,8 +157,9 @@ class ServedPlans final : public PlanSource {
 
 }  // namespace
 
-std::unique_ptr<PlanSource> served_plans(const PlanRequest& request) {
-  return std::make_unique<ServedPlans>(request);
+std::unique_ptr<PlanSource> served_plans(const PlanRequest& request,
+                                         std::function<HttpReply(const DaemonRequest&)> answer) {
+  return std::make_unique<ServedPlans>(request, std::move(answer));
 }
 
 }  // namespace gputally::stages
