@@ -2,8 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS harness.cpp *_readers.cpp)
 add_library(fuzz_harness OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(fuzz_harness PUBLIC app_import app_predict app_query app_record app_run
-                      app_tune_power control_pipeline formats_arrow launch_slurm service_daemon service_tuning
-                      SQLite3::SQLite3 zstd::libzstd_shared)
+                      app_tune_power control_pipeline formats_arrow launch_slurm service_daemon service_metrics
+                      service_tuning SQLite3::SQLite3 zstd::libzstd_shared)
 target_compile_options(fuzz_harness PRIVATE -O0)
 
 add_executable(fuzz_replay EXCLUDE_FROM_ALL replay.cpp)

@@ -20,8 +20,16 @@
 namespace gputally::fuzz {
 namespace {
 
+/// Only its file's name says what a wide table holds.
+std::vector<std::string> saved_as_wide(const Case& input) {
+  constexpr std::array kNames{"GPU_UTIL.csv", "POWER_USAGE.csv", "SM_ACTIVE.csv"};
+  std::vector<std::string> paths(std::min(kNames.size(), input.files.size()));
+  for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = save(kNames.at(i), input.files[i]);
+  return paths;
+}
+
 ClusterRequest cluster_request(const Case& input) {
-  ClusterRequest request{.paths = input.saved(),
+  ClusterRequest request{.paths = input.has("wide") ? saved_as_wide(input) : input.saved(),
                          .settings = {.timezone = input.option("timezone")},
                          .reading = {.delimiter = input.option("delimiter"),
                                      .node = input.option("node"),

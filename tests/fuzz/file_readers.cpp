@@ -140,6 +140,8 @@ void read_measured_table(const Case& input) {
   save(std::string("measured/") + kTables.at(table % kTables.size()), input.text());
   save("measured/neusight/DLmodel_configs/network.json", input.files.back());
   save("measured/real_models/summaries/network_8.model", input.files.back());
+  save("measured/real_models/summaries/text_bs8_sl32.model", input.files.back());
+  save("measured/real_models/timm/network.json", input.files.back());
   predict::read_measured_tables(folder);
 }
 

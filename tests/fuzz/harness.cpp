@@ -102,13 +102,14 @@ const Reader* reader_named(std::string_view name) {
   return nullptr;
 }
 
-std::string fault_in(const Reader& reader, const Case& input) {
+std::string fault_in(const Reader& reader, const Case& input, bool is_valid) {
   sandbox();
   std::string fault;
   allow_cpu_time(kLongestCaseS);
   try {
     reader.read(input);
   } catch (const Error& refusal) {
+    if (is_valid) fault = refusal.what();
     if (*refusal.what() == '\0') fault = "a refusal names no cause";
   } catch (const std::exception& error) {
     fault = fmt::format("{}: {}", typeid(error).name(), error.what());

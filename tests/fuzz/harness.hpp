@@ -47,8 +47,9 @@ std::span<const Reader> http_readers();
 /// Null if there is none.
 const Reader* reader_named(std::string_view name);
 
-/// The fault that the case shows, or nothing. It aborts after too much CPU time.
-std::string fault_in(const Reader& reader, const Case& input);
+/// The fault that the case shows, or nothing. It aborts after too much CPU time. To refuse a
+/// case that `is_valid` is a fault too.
+std::string fault_in(const Reader& reader, const Case& input, bool is_valid = false);
 
 /// Throws an exception that counts as a fault.
 void expect(bool holds, const char* otherwise);

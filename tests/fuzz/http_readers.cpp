@@ -1,5 +1,5 @@
-// The routes of gputallyd, on simulated GPUs, and of the tuning server. Each file of a case is one
-// request, which goes from its bytes to those of its answer without a socket.
+// The routes of gputallyd, on simulated GPUs, of the tuning server and of `watch`. Each file of a
+// case is one request, which goes from its bytes to those of its answer without a socket.
 
 #include <algorithm>
 #include <array>
@@ -17,6 +17,7 @@
 #include "service/http/mailbox.hpp"
 #include "service/http/routes.hpp"
 #include "service/http/wire.hpp"
+#include "service/metrics/scrape_endpoint.hpp"
 #include "service/tuning/batch_routes.hpp"
 #include "service/tuning/pipeline_jobs.hpp"
 #include "service/tuning/pipeline_routes.hpp"
@@ -157,10 +158,19 @@ void ask_batch_server(const Case& input) {
   for (const std::string_view request : input.files) client.send(request, [] { return false; });
 }
 
+void ask_watch(const Case& input) {
+  ScrapePage page;
+  if (!input.has("stale")) page.publish("up 1\n", 600);
+  const std::vector<Route> routes = page.routes();
+  Client client(routes, {.address = "127.0.0.1"});
+  for (const std::string_view request : input.files) client.send(request, [] { return false; });
+}
+
 constexpr auto kHttpReaders = std::to_array<Reader>({
     {.family = "http", .name = "daemon", .read = ask_daemon},
     {.family = "http", .name = "pipeline-server", .read = ask_pipeline_server},
     {.family = "http", .name = "batch-server", .read = ask_batch_server},
+    {.family = "http", .name = "watch", .read = ask_watch},
 });
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Runs the cases in the files and folders that are named, and fails if any shows a fault.
+// After `--valid`, which comes first, a refusal fails too: a seed must get through its reader.
 
 #include <cstdio>
 #include <filesystem>
@@ -17,8 +18,10 @@ int main(int argc, char** argv) {
   namespace fs = std::filesystem;
   using namespace gputally::fuzz;
 
+  const std::span arguments = std::span(argv, argc).subspan(1);
+  const bool are_valid = !arguments.empty() && std::string_view(arguments.front()) == "--valid";
   std::set<fs::path> paths;
-  for (const char* named : std::span(argv, argc).subspan(1)) {
+  for (const char* named : arguments.subspan(are_valid ? 1 : 0)) {
     if (!fs::is_directory(named)) {
       paths.emplace(named);
       continue;
@@ -37,7 +40,8 @@ int main(int argc, char** argv) {
     bytes << std::ifstream(path, std::ios::binary).rdbuf();
     const Case input(bytes.view());
     const Reader* reader = reader_named(input.reader);
-    const std::string fault = reader == nullptr ? "it names no reader" : fault_in(*reader, input);
+    const std::string fault =
+        reader == nullptr ? "it names no reader" : fault_in(*reader, input, are_valid);
     if (fault.empty()) continue;
     std::printf("  FAULT: %s\n", fault.c_str());
     ++faults;

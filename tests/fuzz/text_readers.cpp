@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include <gputally/power_tuner.hpp>
 #include <gputally/window_log.hpp>
@@ -21,13 +22,17 @@
 #include "base/text.hpp"
 #include "client/daemon/daemon_replies.hpp"
 #include "client/daemon/event_reader.hpp"
+#include "client/prometheus_faults.hpp"
 #include "client/rates/electricity_maps.hpp"
 #include "client/rates/openei.hpp"
 #include "client/url.hpp"
 #include "client/work/page.hpp"
+#include "client/work/server.hpp"
 #include "control/batch/trace_files.hpp"
+#include "control/gpu/daemon_link.hpp"
 #include "control/gpu/journal_format.hpp"
 #include "control/pipeline/message.hpp"
+#include "control/pipeline/plan_source.hpp"
 #include "device/nvidia/visibility.hpp"
 #include "formats/arrow/arrow_cells.hpp"
 #include "formats/cells/date_time.hpp"
@@ -216,7 +221,69 @@ void read_daemon_answer(const Case& input) {
   for (const std::string_view piece : input.files) events.read(piece, take);
 }
 
+/// A line with the status, and then the body.
+HttpReply reply_in(std::string_view file) {
+  const auto status = parse_digits(take_until(file, '\n').substr(0, 3));
+  return {.status = static_cast<int>(status.value_or(0)), .body = std::string(file)};
+}
+
+/// Answers each request with the next file, and then as a server that is gone.
+std::function<HttpReply(const DaemonRequest&)> replies_of(const Case& input) {
+  return [left = std::span(input.files)](const DaemonRequest& request) mutable {
+    expect(std::ranges::none_of(request.path, is_blank),
+           "an answer breaks the next request's line");
+    if (left.empty()) return HttpReply{.outcome = HttpReply::Outcome::kUnreachable};
+    const std::string_view file = left.front();
+    left = left.subspan(1);
+    return reply_in(file);
+  };
+}
+
+void expect_fit_to_show(std::string_view words) {
+  expect(!contains(words, "\x1b"), "a server's escape code reaches the terminal");
+  expect(to_clean_utf8(words) == words, "a server's words are not UTF-8");
+}
+
+/// One lease, from finding the GPU to the end of the job.
+void read_lease_answers(const Case& input) {
+  control::DaemonLink link({.socket_path = scratch_path("no-socket")}, replies_of(input));
+  const DeviceInfo gpu{.uuid = "GPU-aa", .pci_address = "00000000:07:00.0"};
+  expect(link.id_of(gpu).value_or(0) >= 0, "a GPU's id is negative");
+  if (const auto offer = link.offer(gpu)) {
+    expect_fit_to_show(offer->objection);
+    expect(offer->limit_mw.value_or(0) >= 0, "a power limit is negative");
+    for (const auto& clocks_mhz : {offer->core_clocks_mhz, offer->memory_clocks_mhz})
+      expect(std::ranges::all_of(clocks_mhz, [](int mhz) { return mhz >= 0; }),
+             "a clock is negative");
+  }
+  const auto opened = link.open_lease(60);
+  const std::string lease = opened.value.value_or("");
+  for (const device::Outcome& outcome :
+       {opened.outcome, link.write(gpu, device::Setting::power_limit(200'000), lease).outcome,
+        link.renew_lease(lease, 60).outcome, link.close_lease(lease), link.end_job("7").outcome})
+    expect_fit_to_show(outcome.cause);
+}
+
+/// What the first of two ranks hears from `gputally serve`, and passes on to the other.
+void read_plan_answers(const Case& input) {
+  const auto source = stages::served_plans({.shape = {.gpus = 2, .microbatches = 2},
+                                            .ranks = 2,
+                                            .replicas = 1,
+                                            .server = scratch_path("no-socket")},
+                                           replies_of(input));
+  if (input.has("notice")) source->take_notice({.slowdown = 1.2, .replica = 0});
+  for (int look = 0; look < 3; ++look) {
+    const stages::PlanNews news = source->news();
+    stages::decode(stages::encode({.directive = news.directive, .server_job = news.server_job}));
+  }
+}
+
+void read_prometheus_refusal(const Case& input) {
+  expect_fit_to_show(diagnose(reply_in(input.text())).cause);
+}
+
 void read_counter_page(const Case& input) {
+  work::waiting_requests(input.text());
   if (const auto selector = work::parse_selector(input.option("selector")))
     work::read_page(input.text(), *selector);
 }
@@ -267,6 +334,9 @@ constexpr auto kTextReaders = std::to_array<Reader>({
     {.family = "texts", .name = "rates", .read = read_rates},
     {.family = "texts", .name = "rate-answer", .read = read_rate_answer},
     {.family = "texts", .name = "daemon-answer", .read = read_daemon_answer},
+    {.family = "texts", .name = "lease-answers", .read = read_lease_answers},
+    {.family = "texts", .name = "plan-answers", .read = read_plan_answers},
+    {.family = "texts", .name = "prometheus-refusal", .read = read_prometheus_refusal},
     {.family = "texts", .name = "counter-page", .read = read_counter_page},
     {.family = "texts", .name = "printout", .read = read_printout},
     {.family = "texts", .name = "sql", .read = read_sql},
