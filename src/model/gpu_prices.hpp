@@ -9,10 +9,11 @@
 namespace gputally {
 
 /// By a driver's name, of which the site gives only a part: `h100` for `NVIDIA H100 80GB HBM3`.
+/// Of several that fit, the one with the most words holds.
 Maybe<> price_of_card(const Site& site, std::string_view name);
 
 /// A scheduler's type must be named whole, since a site can have both `a100` and `a100_pcie`. A
-/// name with a space is a driver's, and priced as a card.
+/// driver's name is priced as a card.
 Maybe<> price_of_model(const Site& site, std::string_view model);
 
 }  // namespace gputally

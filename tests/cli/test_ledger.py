@@ -324,16 +324,58 @@ def test_a_job_waits_until_the_last_export_of_its_time(gputally: Any, save: Save
     assert {step["waiting_gpus"] for step in steps} - {None} == {1}
 
 
-@pytest.mark.parametrize(("model", "price"), [("NVIDIA H100 80GB HBM3", 5), ("Tesla T4", 2)])
+PRICES = """price_per_gpu_hour = 2
+[price_per_gpu_hour_by_model]
+"nvidia h100" = 5
+"h100 nvl" = 6
+h100_sxm = 7
+a100 = 3
+a100_80 = 4
+a40 = 8
+l40 = 9
+v100 = 1
+rtx3090 = 0.5
+"""
+
+
+@pytest.mark.parametrize(
+    ("model", "price"),
+    [
+        ("NVIDIA H100 PCIe", 5),
+        ("NVIDIA H100 NVL", 6),
+        ("NVIDIA H100 80GB HBM3", 7),
+        ("NVIDIA A100-SXM4-40GB", 3),
+        ("A100-PCIE-40GB", 3),
+        ("NVIDIA A100-SXM4-80GB", 4),
+        ("NVIDIA-A100-SXM4-80GB", 4),
+        ("NVIDIA A100 80GB PCIe", 4),
+        ("Tesla V100-SXM2-32GB", 1),
+        ("NVIDIA GeForce RTX 3090", 0.5),
+        ("NVIDIA GeForce RTX 3090 Ti", 2),
+        ("NVIDIA RTX A4000", 2),
+        ("NVIDIA L40S", 2),
+        ("Tesla T4", 2),
+    ],
+)
 def test_a_labelled_job_has_the_price_of_its_card(
     gputally: Any, save: Save, model: str, price: float
 ) -> None:
-    prices = save("price_per_gpu_hour = 2\n[price_per_gpu_hour_by_model]\nh100 = 5\n", "site.toml")
+    prices = save(PRICES, "site.toml")
     lines = [f"{clock(t)},n1,0,{model},50,7\n" for t in range(0, 3601, 60)]
     log = save("timestamp,node,gpu_index,name,gpu_util_pct,id_job\n" + "".join(lines))
     report = gputally.report(log, "--settings", prices)
     assert report["jobs"]["cost"] == pytest.approx(price)
     assert report["ledger"]["cost"]["active"] == pytest.approx(price)
+
+
+@pytest.mark.parametrize(
+    ("gpu_type", "price", "is_near_miss"), [("a100", 3, 0), ("a100_pcie", 2, 1), ("t4", 2, 0)]
+)
+def test_a_type_is_priced_only_by_its_whole_name(gputally, save, gpu_type, price, is_near_miss):
+    job = exports.row(hours=1, alloctres=f"gres/gpu=1,gres/gpu:{gpu_type}=1")
+    report = gputally.report(save(exports.export(job)), "--settings", save(PRICES, "site.toml"))
+    assert report["jobs"]["cost"] == pytest.approx(price)
+    assert [each["id"] for each in report["notices"]].count("type-nearly-priced") == is_near_miss
 
 
 def test_the_zone_named_is_that_of_the_jobs_if_the_samples_have_one(

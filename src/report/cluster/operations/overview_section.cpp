@@ -3,6 +3,8 @@
 
 #include "base/figures.hpp"
 #include "base/text.hpp"
+#include "model/gpu_models.hpp"
+#include "model/gpu_prices.hpp"
 #include "report/cluster/operations/advice.hpp"
 #include "report/cluster/operations/phrases.hpp"
 #include "report/cluster/operations/sections.hpp"
@@ -178,6 +180,16 @@ Section labelled_overview(const ClusterContext& context, const Usage& usage) {
   return section;
 }
 
+/// Such as `a100_80gb`, where the settings price only `a100`. Empty if there is none.
+std::string_view nearly_priced_model(const Site& site, const Usage& usage) {
+  for (const NamedUse& model : usage.by_model) {
+    if (!is_mig_slice(model.name) && price_of_card(site, model.name).value_or(-1) !=
+                                         price_of_model(site, model.name).value_or(-1))
+      return model.name;
+  }
+  return "";
+}
+
 }  // namespace
 
 Section overview_section(const ClusterContext& context, const Usage& usage,
@@ -211,6 +223,15 @@ std::vector<Notice> overview_notices(const ClusterContext& context, const Usage&
                        .text = fmt::format("Left out {} with no time to place in the window.",
                                            counted(selection.undated, "attempt")),
                        .remedy = "Leave out --since and --until to count every attempt."});
+  }
+  if (const std::string_view model = nearly_priced_model(context.site, usage); !model.empty()) {
+    notices.push_back({.id = "type-nearly-priced",
+                       .level = Notice::Level::kWarning,
+                       .text = "A GPU type has no price of its own, though one of a like name has.",
+                       .remedy =
+                           "Name each type whole in [price_per_gpu_hour_by_model], as the table of "
+                           "GPU-hours by model spells it.",
+                       .example = context.names.are_hidden() ? "" : excerpt(model)});
   }
   if (is_lower_bound(selection)) {
     notices.push_back(
