@@ -36,6 +36,13 @@ Entry::Reader into_share(double& share) {
   };
 }
 
+Entry::Reader into_percent(double& percent) {
+  return [&](const Entry& entry) {
+    percent = entry.number();
+    if (percent > 100) entry.fail("is above 100", "Give a percentage, such as 25 for 25%.");
+  };
+}
+
 void check_nodes(const Entry& entry, std::size_t nodes) {
   if (nodes > kMostNodes) {
     entry.fail(fmt::format("makes more than {}", counted(kMostNodes, "node")),
@@ -148,12 +155,12 @@ void read_thresholds(const Entry& entry, Thresholds& thresholds) {
               {"crash_minutes", into(thresholds.crash_s, kMinute)},
               {"interactive_hold_hours", into(thresholds.interactive_hold_s, kHour)},
               {"limit_over_need", into(thresholds.limit_over_need)},
-              {"active_util_pct", into(thresholds.active_util_pct)},
-              {"stalled_util_pct", into(thresholds.stalled_util_pct)},
-              {"stalled_sm_pct", into(thresholds.stalled_sm_pct)},
+              {"active_util_pct", into_percent(thresholds.active_util_pct)},
+              {"stalled_util_pct", into_percent(thresholds.stalled_util_pct)},
+              {"stalled_sm_pct", into_percent(thresholds.stalled_sm_pct)},
               {"stalled_power_share", into_share(thresholds.stalled_power_share)},
               {"idle_tail_minutes", into(thresholds.idle_tail_s, kMinute)},
-              {"low_util_pct", into(thresholds.low_util_pct)},
+              {"low_util_pct", into_percent(thresholds.low_util_pct)},
               {"hot_gpu_c", into(thresholds.hot_gpu_c)}});
 }
 

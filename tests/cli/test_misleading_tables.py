@@ -237,6 +237,12 @@ def test_cancelled_in_the_queue_of_a_trace(gputally: Any, save: Save, columns: s
     assert gputally.report(path, "--as-published")["jobs"]["never_started"] == 0
 
 
+@pytest.mark.parametrize("key", ["active_util", "stalled_util", "stalled_sm", "low_util"])
+def test_a_percentage_above_100_is_refused(gputally: Any, save: Save, key: str) -> None:
+    settings = save(f"[thresholds]\n{key}_pct = 500")
+    assert "above 100" in gputally.error("report", save(export(row())), "--settings", settings)
+
+
 def test_a_share_in_percent_is_refused(gputally: Any, save: Save) -> None:
     settings = save("[thresholds]\nstalled_power_share = 25")
     assert "such as 0.25" in gputally.error("report", save(export(row())), "--settings", settings)
