@@ -94,10 +94,9 @@ void add_batch_report(CLI::App& parent, Action& action) {
 
   app.option_defaults()->group("After an epoch, or only after the last");
   CLI::Option* epoch = add_whole(app, "--epoch", progress.epochs, "The epochs done so far");
-  add_unlisted_spelling(app, "--time",
-                        add_figure(app, "--elapsed", "Since the trial began", progress.time_s)
-                            ->type_name("S")
-                            ->needs(epoch));
+  add_unlisted_spelling(
+      app, "--time",
+      add_duration(app, "--elapsed", progress.time_s, "Since the trial began", 0)->needs(epoch));
   add_figure(app, "--energy", "Since the trial began", progress.energy_j)
       ->type_name("J")
       ->needs(epoch);

@@ -20,9 +20,8 @@ void add_tune_pipeline(CLI::App& tune, Action& action) {
   const PipelineFlags flags(app, options);
 
   app.option_defaults()->group("Goal, by default no slowdown");
-  CLI::Option* deadline =
-      app.add_option("--deadline", options.deadline_s, "The seconds that an iteration may take")
-          ->type_name("S");
+  CLI::Option* deadline = add_duration(app, "--deadline", options.deadline_s,
+                                       "The seconds that an iteration may take", 0);
   app.add_option("--straggler", options.straggler,
                  "Keep up with a pipeline that takes this many times as long, such as 1.2")
       ->type_name("FACTOR")

@@ -37,7 +37,7 @@ def batch(gputally, state):
 
 def report(batch, trial, epoch, *flags):
     """An epoch takes 2 s at 100 W, and so costs 300 J."""
-    totals = ["--epoch", epoch, "--elapsed", 2 * epoch, "--energy", 200 * epoch]
+    totals = ["--epoch", epoch, "--elapsed", f"{2000 * epoch}ms", "--energy", 200 * epoch]
     return batch("report", "--trial", trial, *totals, *flags).strip()
 
 

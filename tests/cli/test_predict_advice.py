@@ -115,7 +115,7 @@ def test_a_smaller_batch_keeps_the_samples_in_a_step(gputally):
     [
         ("--precision fp32 --batch-size 2", "mixed-precision"),
         ("--sequence-length 16 --batch-size 1", "larger-batch"),
-        ("--batch-size 2 --loader-time 3", "data-loading"),
+        ("--batch-size 2 --loader-time 3000ms", "data-loading"),
     ],
 )
 def test_a_speed_up_is_faster_when_it_is_tried(gputally, options, expected):

@@ -61,7 +61,7 @@ def test_frameworks_words_are_understood(gputally):
         ("--batch-size 99999999999999999999", "a whole number from 1"),
         ("--batch-size 1,2", "2 sizes for 1 network"),
         ("--sequence-length 2,048", "without commas"),
-        ("--loader-time nan", "a number from 0"),
+        ("--loader-time nan", "a time from 0"),
         ("--precision fp7", "Choose from fp32, tf32"),
         ("--gpu v100 --precision bf16", "has no BF16"),
         ("--sweep-gpus h100,v100", "has no BF16"),

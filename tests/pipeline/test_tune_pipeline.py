@@ -61,7 +61,7 @@ def test_beside_a_straggler_both_plans_wait_for_it(tune):
 
 def test_a_deadline_is_not_used_up_if_waiting_costs_more_than_it_saves(tune):
     # A second more for stage 1 saves 50 J, and keeps stage 0 waiting at 80 W.
-    result = tune("--microbatches", 2, "--blocking-power", 80, "--deadline", 100)
+    result = tune("--microbatches", 2, "--blocking-power", 80, "--deadline", "1m40s")
 
     assert result["plan"][1] == PLAN[1]
     assert "the fastest iteration takes 15 s" in tune(*FLAGS, "--deadline", 14.9, status=1)
@@ -176,7 +176,7 @@ def test_a_bad_profile_is_refused(tune, profile, message):
         ("--microbatches 2 --blocking-power -1", 2, "not a blocking power"),
         ("--microbatches 2 --blocking-power nan", 2, "not a blocking power"),
         ("--microbatches 2 --blocking-power 5 --straggler 0.2", 2, "1.2 is 20% slower"),
-        ("--microbatches 2 --blocking-power 5 --deadline -1", 2, "not a deadline"),
+        ("--microbatches 2 --blocking-power 5 --deadline -1", 2, "0 s or more"),
         ("--microbatches 2 --blocking-power 5 --straggler 2 --deadline 20", 2, "excludes"),
         ("--microbatches 2 --blocking-power 5 --chunks 2", 1, "1f1b has one chunk"),
         ("--microbatches 2 --blocking-power 5 --schedule interleaved --chunks 3", 1, "dealt out"),

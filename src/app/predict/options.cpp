@@ -12,6 +12,7 @@
 #include "base/plain_number.hpp"
 #include "base/spelling.hpp"
 #include "base/text.hpp"
+#include "formats/cells/duration.hpp"
 #include "report/values.hpp"
 
 namespace gputally::predict {
@@ -117,6 +118,15 @@ std::vector<double> Options::numbers(std::string_view name, double least, double
     all.push_back(*value);
   }
   return all;
+}
+
+Maybe<> Options::seconds(std::string_view name, double most_s) const {
+  if (!has(name)) return {};
+  const std::string word = text(name);
+  const auto span = parse_duration(word, 1, DecimalMark::kPoint);
+  if (!span || contains(word, ",") || is_short_clock(word) || span.value < 0 || span.value > most_s)
+    refuse_word(name, word, fmt::format("a time from 0 to {} s, such as 0.25 or 250ms", most_s));
+  return span.value;
 }
 
 std::vector<std::int64_t> Options::counts(std::string_view name, std::int64_t most) const {

@@ -39,6 +39,8 @@ class Options {
   [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
   [[nodiscard]] Maybe<> number(std::string_view name, double least, double most) const;
   [[nodiscard]] std::vector<double> numbers(std::string_view name, double least, double most) const;
+  /// Plain, or with a unit: `0.25`, `250ms`.
+  [[nodiscard]] Maybe<> seconds(std::string_view name, double most_s) const;
   [[nodiscard]] std::vector<std::int64_t> counts(std::string_view name, std::int64_t most) const;
   /// From 1 to `most`, or `otherwise` if not given.
   [[nodiscard]] int count(std::string_view name, int most, int otherwise) const;

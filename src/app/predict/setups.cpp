@@ -72,7 +72,7 @@ Setup common_setup(const Options& options, const Offer& offer) {
   setup.fused_loss = options.has("fused-loss");
   setup.lora_rank = options.count("lora-rank", 1 << 16, 0);
   setup.generated_tokens = options.count("new-tokens", kMostTokensAsked, 0);
-  setup.loader_s = options.number("loader-time", 0, kDay);
+  setup.loader_s = options.seconds("loader-time", kDay);
   return setup;
 }
 
