@@ -72,6 +72,7 @@ def test_a_card_moves_only_to_a_node_of_the_jobs(gputally, save, second_node, gp
     assert (hours["active"], hours["idle"]) == pytest.approx((1, idle_hours))
     assert report["telemetry"]["gpus"] == gpus
     assert ("gpus-changed-node" in notices(report)) == (gpus == 2)
+    assert ("node-names-merged" in notices(report)) == (gpus == 1)
 
 
 def test_two_monitors_of_one_gpu_leave_no_gaps(gputally, save):

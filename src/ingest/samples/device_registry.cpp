@@ -110,6 +110,8 @@ std::uint32_t DeviceRegistry::device_of(SeriesLabels labels, const SampleOrigin&
 
   Device& device = devices_[id];
   fill_in(device.node, node_name);
+  if (!uuid.empty() && !labels.node.empty() && node_name != device.node)
+    aliases_.emplace(uuid, node_name);
   fill_in(device.gpu, labels.gpu);
   if (!is_blanked) fill_in(device.uuid, labels.uuid);
   fill_in(device.model,

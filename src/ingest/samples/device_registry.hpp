@@ -51,6 +51,8 @@ class DeviceRegistry {
   [[nodiscard]] std::int64_t moved_owners() const { return std::ssize(moved_); }
   /// How many UUIDs were seen on several of the jobs' nodes. Each is a device on every one.
   [[nodiscard]] std::int64_t moved_cards() const;
+  /// How many were also seen under a node's name that was taken for an alias.
+  [[nodiscard]] std::int64_t aliased_cards() const { return std::ssize(aliases_); }
 
   /// Only their names and clocks are set.
   [[nodiscard]] const std::deque<Device>& devices() const { return devices_; }
@@ -59,8 +61,8 @@ class DeviceRegistry {
 
   /// For sending it to another process, between two passes.
   auto members() {
-    return std::tie(other_nodes_, moved_, devices_, nodes_by_uuid_, by_card_, by_place_, owners_,
-                    owner_edges_, owner_ids_);
+    return std::tie(other_nodes_, moved_, devices_, nodes_by_uuid_, aliases_, by_card_, by_place_,
+                    owners_, owner_edges_, owner_ids_);
   }
 
  private:
@@ -79,6 +81,8 @@ class DeviceRegistry {
   std::deque<Device> devices_;
   /// The jobs' nodes that each card was in, as they came.
   std::map<std::string, std::vector<std::string>> nodes_by_uuid_;
+  /// By UUID, the first other name of its node.
+  std::map<std::string, std::string> aliases_;
   std::map<std::pair<Kind, std::string>, std::uint32_t> by_card_;
   std::map<std::tuple<Kind, std::string, std::string>, std::uint32_t> by_place_;
   std::vector<Owner> owners_{2};

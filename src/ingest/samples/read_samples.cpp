@@ -177,6 +177,14 @@ class Reading {
            .remedy = "If none was moved, check which node the samples, their file's name or "
                      "--node give, since the same work may then count twice."});
     }
+    if (registry_.aliased_cards() > 0) {
+      notices_.push_back(
+          {.id = "node-names-merged",
+           .text = fmt::format("By the UUIDs, {} turned up under several names of a node. All of "
+                               "such a card's hours count under the first.",
+                               counted(registry_.aliased_cards(), "card")),
+           .remedy = "If it was moved to another node, give an export of jobs that names both."});
+    }
     if (pass.devices_in_bursts() > 0) {
       notices_.push_back(
           {.id = "samples-in-bursts",
