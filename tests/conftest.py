@@ -12,6 +12,7 @@ from loopback import held_port
 from standin import amd_smi, nvml
 
 ROOT = Path(__file__).resolve().parent.parent
+pytest_plugins = ["no_skips"]
 
 CALLERS_VARIABLES = [
     *["GPUTALLY_*", "GPUTALLYD_*", "ZEUSD_*", "SLURM_*", "SLURMD_*"],

@@ -161,7 +161,7 @@ def test_a_real_disk_that_fills_up(gputally, store, save, is_shared):
         "$0" import --store "$1/db" "$2" >/dev/null && ! "$0" import --store "$1/db" "$3" &&
         "$0" report --store "$1/db" --json"""
     if subprocess.run(["unshare", "-rm", "true"], check=False).returncode != 0:
-        pytest.skip("no private mounts can be made here")
+        pytest.skip("private mounts need namespaces")
     done = subprocess.run(
         ["unshare", "-rm", "sh", "-c", script, gputally.binary, store.path.parent, small, large],
         env=gputally.env | {"GPUTALLY_SHARED_STORE": is_shared},
@@ -170,7 +170,7 @@ def test_a_real_disk_that_fills_up(gputally, store, save, is_shared):
         check=False,
     )
     if done.returncode == 77:
-        pytest.skip("no private mounts can be made here")
+        pytest.skip("private mounts need namespaces")
     assert "disk is full" in done.stderr
     assert totals_of(json.loads(done.stdout)) == (1, 2)
 

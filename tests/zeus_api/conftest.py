@@ -32,16 +32,20 @@ class Library:
             source = (HERE / "programs" / source).read_text()
         program = self.folder / "program.py"
         program.write_text(re.sub(r"(?m)^(\s*from) zeus\b", rf"\1 {self.package}", source))
-        done = subprocess.run(
-            [self.python, program, *map(str, arguments)],
-            env=os.environ | ENVIRONMENT | (env or {}),
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            timeout=300,
-            check=False,
-        )
-        if self.package == "zeus" and "failed to start within 10 seconds" in done.stderr:
+        # On a busy machine, Zeus's power monitor may not start in the time that it allows.
+        for _attempt in range(4):
+            done = subprocess.run(
+                [self.python, program, *map(str, arguments)],
+                env=os.environ | ENVIRONMENT | (env or {}),
+                cwd=self.folder,
+                capture_output=True,
+                text=True,
+                timeout=300,
+                check=False,
+            )
+            if self.package != "zeus" or "failed to start within 10 seconds" not in done.stderr:
+                break
+        else:
             pytest.skip("Zeus's power monitor does not start on so busy a machine")
         assert done.returncode == 0, done.stderr
         self.stderr = done.stderr
