@@ -185,6 +185,15 @@ def test_the_whole_comparison_fits_one_screen(gputally, example):
     assert len(lines) <= 40
 
 
+@pytest.mark.parametrize(("flag", "kind"), [("--tables", ".csv"), ("--digest", ".txt")])
+def test_an_earlier_runs_files_are_kept_and_named(gputally, save, tmp_path, flag, kind):
+    line = ["report", save(export(row())), flag, tmp_path / "out"]
+    assert "also holds" not in gputally.run(*line).stderr + gputally.run(*line).stderr
+    (tmp_path / f"out/old{kind}").touch()
+    assert f"also holds 1 {kind} file that" in " ".join(gputally.run(*line).stderr.split())
+    assert (tmp_path / f"out/old{kind}").exists()
+
+
 def test_formulas_stay_text_in_tables(gputally, save, tmp_path):
     gputally.run("report", save(export(row(user='=HYPERLINK("x")'))), "--tables", tmp_path / "out")
     cells = {

@@ -186,8 +186,9 @@ def test_tokens_come_from_an_inference_servers_counter(start, nvidia):
     assert summary["work"]["gpu_j_per_unit"] == pytest.approx(summary["gpu_energy_j"] / 640)
 
 
-def test_quiet_leaves_only_warnings_and_a_dash_is_standard_output(gputally):
-    done = gputally.run("run", "-q", "--simulate", 1, "--summary", "-", "true")
+@pytest.mark.parametrize("flag", ["-q", "--json"])
+def test_quiet_leaves_only_warnings_and_a_dash_is_standard_output(gputally, flag):
+    done = gputally.run("run", flag, "--simulate", 1, "--summary", "-", "true")
     assert (json.loads(done.stdout)["exit_code"], done.stderr) == (0, "")
 
 

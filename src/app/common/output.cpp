@@ -1,5 +1,6 @@
 #include "app/common/output.hpp"
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 
@@ -17,6 +18,25 @@ namespace gputally {
 namespace {
 
 void tell(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
+
+/// An earlier run's files would pass for this one's, but they are the user's, and so they stay.
+void warn_of_others(const std::string& folder, std::string_view extension, std::size_t written) {
+  std::int64_t others = -static_cast<std::int64_t>(written);
+  std::error_code error;
+  for (std::filesystem::directory_iterator item(folder, error); !error && item != decltype(item){};
+       item.increment(error)) {
+    if (item->path().extension().native() == extension) ++others;
+  }
+  if (others <= 0) return;
+  Document warning;
+  warning.notices.push_back(
+      {.id = "folder-holds-others",
+       .level = Notice::Level::kWarning,
+       .text = fmt::format("{} also holds {} that this run did not write.", excerpt(folder),
+                           counted(others, fmt::format("{} file", extension))),
+       .remedy = "Use a new folder, so that old figures do not pass for new ones."});
+  tell(render_warnings(warning, terminal_at(STDERR_FILENO)));
+}
 
 }  // namespace
 
@@ -56,6 +76,7 @@ std::string write_outputs(const Document& document, const OutputRequest& request
     const auto files = render_csv(document);
     for (const CsvFile& file : files)
       write_file(request.tables_folder + "/" + file.name, file.text);
+    warn_of_others(request.tables_folder, ".csv", files.size());
     written +=
         fmt::format("Wrote {} to {}\n", counted(std::ssize(files), "table"), request.tables_folder);
   }
@@ -63,6 +84,7 @@ std::string write_outputs(const Document& document, const OutputRequest& request
     create_folder(request.digest_folder);
     for (const Digest& digest : document.digests)
       write_file(request.digest_folder + "/" + digest.file_name, digest.text);
+    warn_of_others(request.digest_folder, ".txt", document.digests.size());
     written += fmt::format("Wrote {} to {}\n", counted(std::ssize(document.digests), "digest"),
                            request.digest_folder);
   }

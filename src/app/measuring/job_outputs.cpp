@@ -52,7 +52,7 @@ void write_job_outputs(Document& document, const OutputRequest& output,
   attempt(output.html_path, write_page);
   attempt(output.tables_folder, write_tables);
   attempt(summary_path, write_json);
-  if (output.json) attempt("-", write_json);
+  if (output.json && summary_path != "-") attempt("-", write_json);
 }
 
 std::string closing_text(const Document& document, Terminal terminal, bool only_warnings) {
