@@ -39,8 +39,9 @@ std::optional<Finding> cannot_tell(const ProfiledJob& job) {
   return job.sized(
       {.id = "cannot-tell",
        .title = "The GPU is idle for a reason that this capture cannot tell",
-       .evidence = fmt::format("{} stood idle for {} with no known cause. {}", job.subject(device),
-                               readable_ns(unexplained_ns(device)), clue_from(device)),
+       .evidence =
+           fmt::format("{} stood idle for {} that no other finding explains. {}",
+                       job.subject(device), readable_ns(unexplained_ns(device)), clue_from(device)),
        .assumption = "All of that time can be won.",
        .next_step = "Put a range around each part of the loop, such as "
                     "torch.cuda.nvtx.range(\"data loading\"), and record the host's calls too.",
