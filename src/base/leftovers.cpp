@@ -166,7 +166,12 @@ void note_leftover(const std::string& path) { LeftoverList().add({.path = path})
 
 void forget_leftover(const std::string& path) { LeftoverList().drop({.path = path}); }
 
-void note_leftover_group(pid_t leader) { LeftoverList().add({.group = leader}); }
+int start_leftover_group(const pid_t& leader, const std::function<int()>& start) {
+  const LeftoverList list;
+  const int error = start();
+  if (error == 0) list.add({.group = leader});
+  return error;
+}
 
 void forget_leftover_group(pid_t leader) { LeftoverList().drop({.group = leader}); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include <sys/types.h>
@@ -22,8 +23,9 @@ void remove_leftover_folder(const std::string& path);
 void note_leftover(const std::string& path);
 void forget_leftover(const std::string& path);
 
-/// A helper in a process group of its own, which Ctrl-C does not reach.
-void note_leftover_group(pid_t leader);
+/// A helper in a process group of its own, which Ctrl-C does not reach. `start` sets `leader`
+/// and returns 0, or an `errno`, which is passed on. No signal comes between it and the note.
+int start_leftover_group(const pid_t& leader, const std::function<int()>& start);
 void forget_leftover_group(pid_t leader);
 
 /// Ends the program as SIGPIPE does, even if its caller had that ignored. Returns in a library.

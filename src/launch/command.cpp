@@ -94,11 +94,14 @@ CommandResult run_command(std::vector<std::string> words, double timeout_s, Shie
   int error = pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno;
   const Descriptor pipe(ends[0]);
   pid_t child = 0;
-  if (const Descriptor childs_end(ends[1]); error == 0)
-    error = spawn(std::move(words), input, childs_end.number(), shield, child);
+  if (const Descriptor childs_end(ends[1]); error == 0) {
+    const auto start = [&] {
+      return spawn(std::move(words), input, childs_end.number(), shield, child);
+    };
+    error = shield == Shield::kNone ? start_leftover_group(child, start) : start();
+  }
   if (error != 0) return {.fault = "cannot be run: " + std::generic_category().message(error)};
 
-  if (shield == Shield::kNone) note_leftover_group(child);
   CommandResult result;
   const double deadline_s = monotonic_s() + timeout_s;
   const auto is_too_long = [&] { return result.output.size() > kMostOutputBytes; };

@@ -30,12 +30,12 @@ NvidiaSmi::NvidiaSmi(const std::string& path, const std::string& uuid) {
   int error = pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0 ? 0 : errno;
   pipe_ = launch::Descriptor(ends[0]);
   if (const launch::Descriptor childs_end(ends[1]); error == 0) {
-    error = launch::spawn({path, kQuery, "--format=csv,noheader,nounits", "--id=" + uuid}, -1,
-                          childs_end.number(), launch::Shield::kNone, child_);
+    error = start_leftover_group(child_, [&] {
+      return launch::spawn({path, kQuery, "--format=csv,noheader,nounits", "--id=" + uuid}, -1,
+                           childs_end.number(), launch::Shield::kNone, child_);
+    });
   }
-  if (error == 0) {
-    note_leftover_group(child_);
-  } else {
+  if (error != 0) {
     child_ = 0;
     output_ = std::generic_category().message(error);
   }
