@@ -41,9 +41,12 @@ std::vector<std::string> telling_words_of(std::string model) {
   return words;
 }
 
-/// Schedulers' types are single words in lower case; Kubernetes turns a driver's spaces to hyphens.
+/// A scheduler's type has no spaces. Nor has an old driver's `A100-SXM4-40GB`, or a name in which
+/// Kubernetes has turned them to hyphens.
 bool is_drivers_name(std::string_view model) {
-  return contains(model, " ") || (contains(model, "-") && model != lower(model));
+  const std::string name = lower(model);
+  return contains(name, " ") || name.starts_with("nvidia-") || name.starts_with("tesla-") ||
+         (name.ends_with("gb") && (contains(name, "-sxm") || contains(name, "-pcie-")));
 }
 
 }  // namespace
