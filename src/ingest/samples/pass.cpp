@@ -184,6 +184,7 @@ bool Pass::move_jobs_apart(const Tangles& tangles, DeviceRegistry& registry) con
 }
 
 Telemetry Pass::finish() && {
+  telemetry_.devices.reserve(lanes_.size());
   for (std::size_t id = 0; id < lanes_.size(); ++id) {
     Lane& lane = lanes_[id];
     lane.track.finish();
