@@ -120,7 +120,9 @@ def runs_of(shape: Shape, repeats: int) -> list[Run]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="TEXT", help="shapes whose name holds it")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--repeats", type=int, default=7, help="the smaller runs are short, and noisy"
+    )
     arguments = parser.parse_args()
 
     rows = [["Shape", "Usual", "CPU s", "MiB", "Time ×", "Memory ×", "Result"]]
