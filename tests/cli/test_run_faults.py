@@ -15,6 +15,11 @@ from waits import wait_until
 JOB = ["sh", "-c", "echo out; exit 3"]
 
 
+def wait_for_some_energy(driver):
+    """The meter knows none until the counter's second tick, which can come after three rounds."""
+    driver.wait_for_calls("GetUtilizationRates", 10)
+
+
 @pytest.mark.parametrize(
     ("flags", "env", "warning"),
     [
@@ -71,7 +76,7 @@ def test_a_driver_that_wakes_late_leaves_the_energy_unknown(start, nvidia):
     run = start(*WAITS, env=driver.env).ready()
     time.sleep(0.5)
     driver.trigger(0, "wake")
-    wait_until(lambda: driver.calls()["GetUtilizationRates"] > 4)
+    wait_for_some_energy(driver)
     summary = run.end().wait().summary
     [gpu] = summary["gpus"]
     assert (gpu["energy_j"], "late-start" in warnings(summary)) == (None, True)
@@ -82,11 +87,14 @@ def test_a_driver_that_wakes_late_leaves_the_energy_unknown(start, nvidia):
 def test_a_driver_that_hangs_midway(start, nvidia):
     driver = nvidia(Gpu())
     run = start(*WAITS, env=driver.env).ready()
-    wait_until(lambda: driver.calls()["GetUtilizationRates"] > 3)
+    wait_for_some_energy(driver)
     driver.trigger(0, "hang")
     summary = run.end(3).wait(3).summary
     assert (summary["gpu_energy_j"], "driver-hung" in warnings(summary)) == (None, True)
-    assert summary["gpus"][0]["observed_j"] > 0
+    [gpu] = summary["gpus"]
+    seen_s = summary["elapsed_s"] - gpu["unobserved_s"]
+    assert seen_s > 0.3
+    assert gpu["observed_j"] == pytest.approx(200 * seen_s, rel=0.3)
 
 
 def test_a_crash_of_the_measuring_process(start, nvidia):
