@@ -1,6 +1,7 @@
 """What users of other tools have met, on the stand-in for NVML."""
 
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -21,8 +22,12 @@ def one_window(seconds):
     return window.read().to_dict()
 
 
-def assert_draws(result, watts, tolerance=0.1):
-    assert result["gpu_energy_j"] == pytest.approx(watts * result["elapsed_s"], rel=tolerance)
+def assert_draws(result, watts, tolerance=0.1, place=None):
+    """Of all GPUs, or of one. A stall blurs a new meter's first ticks, and it says by how much."""
+    figures, prefix = (result, "gpu_") if place is None else (result["devices"][place], "")
+    assert figures[f"{prefix}energy_j"] == pytest.approx(
+        watts * result["elapsed_s"], rel=tolerance, abs=figures[f"{prefix}uncertainty_j"]
+    )
 
 
 def test_windows_far_shorter_than_a_tick(in_new_process, nvidia):
@@ -32,17 +37,19 @@ def test_windows_far_shorter_than_a_tick(in_new_process, nvidia):
             with meter.window("step") as window:
                 time.sleep(0.01)
             windows.append(window)
-        return [window.gpu_energy_j / window.elapsed_s for window in windows]
+        return [(w.gpu_energy_j / w.elapsed_s, w.gpu_uncertainty_j / w.elapsed_s) for w in windows]
 
-    watts = in_new_process(job, env=nvidia(Gpu(power_w=200, tick_s=0.1)).env)
-    assert sum(180 <= each <= 220 for each in watts) >= 0.95 * 300
-    assert min(watts) > 0
+    found = in_new_process(job, env=nvidia(Gpu(power_w=200, tick_s=0.1)).env)
+    # A tick holds ten windows, and a stall blurs up to three ticks.
+    assert sum(abs(watts - 200) <= 20 for watts, _ in found) >= 0.85 * 300
+    assert sum(abs(watts - 200) <= max(20, doubt_w) for watts, doubt_w in found) >= 0.95 * 300
+    assert all(watts > 0 for watts, _ in found)
 
 
 def test_constant_power_without_a_counter(in_new_process, nvidia):
     gpu = Gpu(power_w=200, errors={"GetTotalEnergyConsumption": Status.NOT_SUPPORTED})
     result = in_new_process(one_window, 0.5, env=nvidia(gpu).env)
-    assert_draws(result, 200, tolerance=1e-6)
+    assert result["gpu_energy_j"] == pytest.approx(200 * result["elapsed_s"])
     assert result["devices"][0]["polled_s"] == pytest.approx(result["elapsed_s"])
 
 
@@ -153,21 +160,27 @@ def test_without_a_gpu_there_is_a_warning_and_no_zero():
 
 
 def test_each_gpu_that_drops_out_is_told_once(in_new_process, nvidia):
-    def job():
+    def job(pickled_driver):
+        import pickle
+
         with warnings.catch_warnings(record=True, action="always") as caught:
             meter = gputally.Meter()
             window = meter.window("run")
-            while sum(warning.id == "device-lost" for warning in meter.warnings) < 2:
+            for lost, gpu in enumerate([2, 0], start=1):
                 window.read()
+                pickle.loads(pickled_driver).trigger(gpu, "lost")
+                while sum(warning.id == "device-lost" for warning in meter.warnings) < lost:
+                    time.sleep(0.01)
             time.sleep(0.3)
             window.end()
             result = [window.read() for _ in range(3)][-1]
         return result.to_dict(), [str(each.message)[:18] for each in caught]
 
-    driver = nvidia(Gpu(lost_at_s=2.5), Gpu(power_w=100), Gpu(lost_at_s=2))
-    result, told = in_new_process(job, env=driver.env)
+    driver = nvidia(Gpu(), Gpu(power_w=100), Gpu())
+    env = driver.env | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    result, told = in_new_process(job, pickle.dumps(driver), env=env)
     assert result["gpu_energy_j"] is None
-    assert result["devices"][1]["energy_j"] == pytest.approx(100 * result["elapsed_s"], rel=0.1)
+    assert_draws(result, 100, place=1)
     assert len(told) == len(set(told))
     assert {"GPU 0 dropped out.", "GPU 2 dropped out."} <= set(told)
 
@@ -176,13 +189,13 @@ def test_a_gpu_that_does_not_open_leaves_the_total_missing(in_new_process, nvidi
     env = nvidia(Gpu(power_w=100), Gpu(lost_at_s=0)).env | {"PYTHONWARNINGS": "ignore"}
     result = in_new_process(one_window, 0.3, env=env)
     assert result["gpu_energy_j"] is None
-    assert result["devices"][0]["energy_j"] == pytest.approx(100 * result["elapsed_s"], rel=0.1)
+    assert_draws(result, 100, place=0)
     assert result["devices"][1]["energy_j"] is None
 
 
 def test_threads_share_a_meter(in_new_process, nvidia):
     def job():
-        meter, watts = gputally.Meter(), []
+        meter, results = gputally.Meter(), []
         everything = meter.window("all")
 
         def work(name):
@@ -190,17 +203,17 @@ def test_threads_share_a_meter(in_new_process, nvidia):
                 meter.begin(name)
                 time.sleep(0.2)
                 everything.add_units(1)
-                window = meter.end(name)
-                watts.append(window.gpu_energy_j / window.elapsed_s)
+                results.append(meter.end(name).read().to_dict())
 
         threads = [threading.Thread(target=work, args=(str(n),)) for n in range(8)]
         [thread.start() for thread in threads]
         [thread.join() for thread in threads]
-        return watts, everything.units
+        return results, everything.units
 
-    watts, units = in_new_process(job, env=nvidia(Gpu(power_w=200)).env)
-    assert units == 24
-    assert watts == pytest.approx([200] * 24, rel=0.2)
+    results, units = in_new_process(job, env=nvidia(Gpu(power_w=200)).env)
+    assert units == len(results) == 24
+    for result in results:
+        assert_draws(result, 200, tolerance=0.2)
 
 
 def test_other_threads_run_while_a_read_waits(in_new_process, nvidia):

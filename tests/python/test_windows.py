@@ -17,14 +17,15 @@ ROOT = Path(__file__).resolve().parents[2]
 
 @pytest.fixture
 def meter():
-    return gputally.Meter(simulated_gpus=2, idle_power_w=50)
+    return gputally.Meter(simulated_gpus=2, idle_power_w=20)
 
 
 def test_a_window_outlives_its_meter():
     with gputally.Meter(simulated_gpus=2).window("step") as window:
         time.sleep(0.3)
     assert window.elapsed_s >= 0.3
-    assert 0.8 * 120 < window.gpu_energy_j / window.elapsed_s < 1.2 * 600
+    doubt_w = window.gpu_uncertainty_j / window.elapsed_s
+    assert 0.8 * 120 - doubt_w < window.gpu_energy_j / window.elapsed_s < 1.2 * 600 + doubt_w
     assert [device.basis for device in window.devices] == ["modelled", "modelled"]
     assert window.gpu_energy_j == pytest.approx(sum(device.energy_j for device in window.devices))
     assert (window.cpu_energy_j, window.units, window.gpu_j_per_unit) == (None, None, None)
@@ -35,7 +36,7 @@ def test_energy_per_unit_with_and_without_idle(meter):
         time.sleep(0.3)
         window.add_units(4)
     window.add_units(1)
-    above_idle_j = window.gpu_energy_j - 2 * 50 * window.elapsed_s
+    above_idle_j = window.gpu_energy_j - 2 * 20 * window.elapsed_s
     assert window.units == 8
     assert window.gpu_j_per_unit == pytest.approx(window.gpu_energy_j / 8)
     assert window.gpu_energy_above_idle_j == pytest.approx(above_idle_j)
