@@ -4,8 +4,10 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 
 from standin.nvml import work
+from waits import wait_until
 from zeus.device.cpu import rapl
 from zeus.monitor import ZeusMonitor
 from zeus.monitor.power_streaming import PowerStreamingClient
@@ -29,10 +31,14 @@ optimizer = GlobalPowerLimitOptimizer(
     monitor, Lowest(), wait_steps=0, warmup_steps=1, profile_steps=2, pl_step=300
 )
 monitor.begin_window("all")
+counter = Path(rapl.RAPL_DIR, "intel-rapl:0/energy_uj")
+at_first = counter.read_text()
 for _ in range(15):
     optimizer.on_step_begin()
     work(0.01, gpu=1)
     optimizer.on_step_end()
+# Another process moves it, which may have stalled.
+wait_until(lambda: counter.read_text() != at_first)
 window = monitor.end_window("all")
 
 remote = ZeusdConfig.tcp("127.0.0.1", int(sys.argv[1]), token=os.environ["ZEUSD_TOKEN"])

@@ -84,7 +84,9 @@ def test_a_loop_that_reads_each_result_at_once_is_warned():
         return monitor.end_window("step")
 
     with warnings.catch_warnings(record=True) as raised:
+        # The collector may come upon a file or a socket that an earlier test left open.
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)
         kept = [step() for _ in range(100)]
         assert all(result.total_energy > 0 for result in kept)
         assert not raised
@@ -259,17 +261,24 @@ def test_reads_the_location_from_a_mock_of_ipinfo(monkeypatch):
         assert lat_lon.get_ip_lat_long() == (42.2776, -83.7409)
 
 
-def test_packages_and_their_memory_go_by_the_packages_number(ours, tmp_path):
+def test_packages_and_their_memory_go_by_the_packages_number(tmp_path, monkeypatch):
+    """In the process that moves the counters, so that a stall stops them and the meter alike."""
+    monkeypatch.setenv("GPUTALLY_SYSTEM_ROOT", str(tmp_path))
     with Rapl(tmp_path) as rapl:
         rapl.zone("intel-rapl:0", "package-0", power_w=100)
         rapl.zone("intel-rapl:1", "psys", power_w=400)
         rapl.zone("intel-rapl:2", "package-1", power_w=10)
         rapl.zone("intel-rapl:2:0", "dram", power_w=1)
-        found = ours.run(ONE_WINDOW, env={"GPUTALLY_SYSTEM_ROOT": str(tmp_path)})
+        monitor = ZeusMonitor()
+        # Reading the first waits until the counters have caught up.
+        for window_s in (0, 0.3):
+            monitor.begin_window("a")
+            time.sleep(window_s)
+            found = vars(monitor.end_window("a"))
     # Zeus would take psys, which holds the packages, for another.
-    truth_j = {"0": 100 * found["time"], "1": 10 * found["time"]}
+    truth_j = {0: 100 * found["time"], 1: 10 * found["time"]}
     assert found["cpu_energy"] == pytest.approx(truth_j, rel=0.7)
-    assert found["dram_energy"] == pytest.approx({"1": found["time"]}, rel=0.7)
+    assert found["dram_energy"] == pytest.approx({1: found["time"]}, rel=0.7)
 
 
 def test_a_jetsons_rails_are_the_soc(ours, tmp_path):

@@ -51,20 +51,31 @@ def test_the_same_program_sweeps_and_chooses_as_under_zeus(ours, theirs, driver,
 @pytest.mark.parametrize("epoch_steps", [1, 3])
 def test_finishes_in_short_epochs_and_leaves_evaluation_out(ours, driver, epoch_steps):
     program = f"""{PRELUDE}
-optimizer = GlobalPowerLimitOptimizer(ZeusMonitor(), Energy(), 0, 0, 4, 150)
+class Watched(ZeusMonitor):
+    without_evaluation_s = 0
+    def begin_window(self, *arguments, **options):
+        self.holds_evaluation = False
+        super().begin_window(*arguments, **options)
+    def end_window(self, *arguments, **options):
+        result = super().end_window(*arguments, **options)
+        self.without_evaluation_s += 0 if self.holds_evaluation else result.time
+        return result
+monitor = Watched()
+optimizer = GlobalPowerLimitOptimizer(monitor, Energy(), 0, 0, 4, 150)
 while not isinstance(optimizer.state, Done):
     for _ in range({epoch_steps}):
         optimizer.on_step_begin()
         time.sleep(0.005)
         optimizer.on_step_end()
-    time.sleep(0.2 * ({epoch_steps} > 1))  # An evaluation.
+    monitor.holds_evaluation = True
     optimizer.on_epoch_end()
-tell(measured=[vars(each) for each in optimizer.measurements])
+tell(measured=list(map(vars, optimizer.measurements)), training_s=monitor.without_evaluation_s)
 """
     found = ours.run(program, env=driver.env)
     assert [each["power_limit"] for each in found["measured"]] == [300, 150]
-    for each in found["measured"]:
-        assert 0.02 <= each["time"] < 0.22
+    times_s = [each["time"] for each in found["measured"]]
+    assert min(times_s) >= 0.02
+    assert sum(times_s) == pytest.approx(found["training_s"])
     assert (found["warnings"], driver.settings().limit_w) == ([], 280)
 
 
