@@ -1,5 +1,6 @@
 """Real processes that hold leases, and do what a test tells them."""
 
+import contextlib
 import json
 import os
 import signal
@@ -54,7 +55,9 @@ def has_ended(pid):
 def kill_guards():
     doomed = guards()
     for guard in doomed:
-        os.kill(guard, signal.SIGKILL)
+        # One whose job has ended goes by itself.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(guard, signal.SIGKILL)
     wait_until(lambda: all(map(has_ended, doomed)))
 
 

@@ -1,5 +1,6 @@
 """A lease that sets its GPUs itself."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -58,8 +59,10 @@ def test_the_guard_holds_nothing_of_the_job(start, driver, tmp_path):
     job.do("ballast = b'x' * (100 << 20)").cap()
     [guard] = guards()
     process = Path(f"/proc/{guard}")
-    files = {str(link.resolve()) for link in (process / "fd").iterdir()}
-    assert f"{tmp_path}/held" not in files
+    for link in (process / "fd").iterdir():
+        # It is still loading the drivers, for which it opens and closes files.
+        with contextlib.suppress(FileNotFoundError):
+            assert link.readlink() != tmp_path / "held"
     assert [str((process / f"fd/{stream}").resolve()) for stream in range(3)] == ["/dev/null"] * 3
     assert int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") < 60 << 20
     assert job.ask("try: os.wait()\nexcept ChildProcessError: answer = seen") == []
