@@ -193,7 +193,12 @@ class MockServer {
                               (request.starts_with("GET /metrics ") ? "200 OK" : "404 Not Found") +
                               "\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" +
                               body;
-    send(peer, reply.data(), reply.size(), MSG_NOSIGNAL);
+    // A process that is stopped and continued sends only a part.
+    for (std::string_view rest = reply; !rest.empty();) {
+      const ssize_t sent = send(peer, rest.data(), rest.size(), MSG_NOSIGNAL);
+      if (sent <= 0) return;
+      rest.remove_prefix(static_cast<std::size_t>(sent));
+    }
   }
 
   /// A socket that has listened gives up its port when it is shut down.
