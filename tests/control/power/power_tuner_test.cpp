@@ -51,7 +51,8 @@ TEST_F(SimulatedPowerTuner, PutsTheLimitBackAfterAnExceptionButNotFromAForkedChi
     PowerTunerOptions logged = options();
     const WindowLog log(log_path, logged.meter);
     std::optional<PowerTuner> tuner(logged);
-    run_until(*tuner, [&] { return tuner->result().points.size() > 1 && limit_w() < 400; });
+    // Later, the tuner may have asked for 400 W again and not have been given it yet.
+    run_until(*tuner, [] { return limit_w() < 400; });
     if (const pid_t child = fork(); child == 0) {
       tuner->step();
       const bool is_off = tuner->finish().state == PowerTunerState::kOff;
@@ -63,6 +64,7 @@ TEST_F(SimulatedPowerTuner, PutsTheLimitBackAfterAnExceptionButNotFromAForkedChi
       EXPECT_EQ(status, 0);
     }
     EXPECT_LT(limit_w(), 400);
+    run_until(*tuner, [&] { return tuner->result().points.size() > 1; });
     throw std::runtime_error("the job fails");
   };
   EXPECT_THROW(job(), std::runtime_error);
