@@ -33,17 +33,18 @@ def assert_draws(result, watts, tolerance=0.1, place=None):
 def test_windows_far_shorter_than_a_tick(in_new_process, nvidia):
     def job():
         meter, windows = gputally.Meter(), []
+        # A stall would blur the first ticks, each of which holds ten windows.
+        with meter.window("finding the ticks"):
+            time.sleep(1)
         for _ in range(300):
             with meter.window("step") as window:
                 time.sleep(0.01)
             windows.append(window)
-        return [(w.gpu_energy_j / w.elapsed_s, w.gpu_uncertainty_j / w.elapsed_s) for w in windows]
+        return [window.gpu_energy_j / window.elapsed_s for window in windows]
 
-    found = in_new_process(job, env=nvidia(Gpu(power_w=200, tick_s=0.1)).env)
-    # A tick holds ten windows, and a stall blurs up to three ticks.
-    assert sum(abs(watts - 200) <= 20 for watts, _ in found) >= 0.85 * 300
-    assert sum(abs(watts - 200) <= max(20, doubt_w) for watts, doubt_w in found) >= 0.95 * 300
-    assert all(watts > 0 for watts, _ in found)
+    watts = in_new_process(job, env=nvidia(Gpu(power_w=200, tick_s=0.1)).env)
+    assert sum(180 <= each <= 220 for each in watts) >= 0.95 * 300
+    assert min(watts) > 0
 
 
 def test_constant_power_without_a_counter(in_new_process, nvidia):
