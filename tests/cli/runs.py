@@ -53,6 +53,10 @@ def has_ended(pid):
     return state_of(pid) in (None, "Z")
 
 
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 class Run:
     """One `gputally run` in a session of its own, with summary.json as its summary."""
 
@@ -78,8 +82,7 @@ class Run:
 
     def children(self):
         """The measuring process, the job and the witness, in that order while all live."""
-        listing = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text()
-        return [int(pid) for pid in listing.split()]
+        return children_of(self.pid)
 
     def end(self, status=0):
         self.process.stdin.write(f"{status}\n")

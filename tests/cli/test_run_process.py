@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import select
 import shlex
 import signal
@@ -12,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-from runs import SIGNAL_PRINTER, WAITS, has_ended, python, state_of
+from runs import SIGNAL_PRINTER, WAITS, children_of, has_ended, python, state_of
 from waits import PATIENCE_S, wait_until
 
 NAMES = ["HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "CONT", "WINCH"]
@@ -197,18 +198,24 @@ def test_ctrl_c_ends_a_plain_job_with_a_summary(shell):
     assert shell.status() == 130
 
 
+def is_pending(pid, number):
+    mask = re.search(r"ShdPnd:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return bool(int(mask, 16) >> (number - 1) & 1)
+
+
 def test_ctrl_z_stops_it_and_fg_goes_on(shell):
     shell.run(*WAITS)
     shell.expect("ready\r\n")
+    gputally = os.tcgetpgrp(shell.terminal)
+    witness = children_of(gputally)[2]
     for _ in range(2):
         shell.type("\x1a")
         shell.expect("Stopped")
         assert shell.status() == 128 + signal.SIGTSTP
         shell.expect("prompt> ")
         shell.type("fg\n")
-        wait_until(
-            lambda: (pid := os.tcgetpgrp(shell.terminal)) != shell.pid and state_of(pid) == "S"
-        )
+        # Ctrl-Z would discard a CONT that the witness has yet to take.
+        wait_until(lambda: state_of(gputally) == "S" and not is_pending(witness, signal.SIGCONT))
     shell.type("6\n")
     assert shell.status() == 6
 
