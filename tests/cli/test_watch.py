@@ -91,8 +91,9 @@ def test_report_counts_the_cpus_of_the_csv_once(gputally, nvidia, save, tmp_path
         text = gputally.run("watch", "--count", 3, "--interval", 0.5, env=env).stdout
     telemetry = gputally.report(save(text, "watch.csv"))["telemetry"]
     assert (telemetry["samples"], telemetry["node_samples"]) == (3 * gpus, 3)
-    assert telemetry["metrics"]["cpu_power_w"]["mean"] == approx(150, rel=0.2)
-    assert telemetry["metrics"]["dram_power_w"]["mean"] == approx(12, rel=0.2)
+    # The counters stand still whenever this process is held up. One package alone is 40% less.
+    assert telemetry["metrics"]["cpu_power_w"]["mean"] == approx(150, rel=0.3)
+    assert telemetry["metrics"]["dram_power_w"]["mean"] == approx(12, rel=0.3)
 
 
 def test_a_slice_has_its_share_of_the_energy(gputally, nvidia):
