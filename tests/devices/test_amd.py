@@ -8,6 +8,7 @@ import time
 
 import pytest
 from meter_warnings import warning_ids
+from powers import about_mean_w
 from standin import amd_smi, nvml
 from standin.amd_smi import MI210, Gpu, mi250, partitions, uuid
 from standin.sysfs import Rapl
@@ -30,11 +31,7 @@ def meter_on(root, monkeypatch):
 def mean_w(meter, seconds=0.3):
     with meter.window("job") as window:
         time.sleep(seconds)
-    return [each.energy_j and each.energy_j / window.elapsed_s for each in window.devices]
-
-
-def watts(*values):
-    return pytest.approx(values, rel=0.1)
+    return [about_mean_w(d.energy_j, d.uncertainty_j, window.elapsed_s) for d in window.devices]
 
 
 @pytest.mark.parametrize("abi", amd_smi.RELEASES)
@@ -58,14 +55,17 @@ def test_every_abi_gives_identity_sensors_and_energy(meter_on, abi):
     }
     assert {key: meter.latest(0, key) for key in expected} == pytest.approx(expected)
     # Without the counter's resolution it would be 15.3 times less, and power would take over.
-    assert mean_w(meter) == watts(300)
+    assert mean_w(meter) == [300]
     assert warning_ids(meter) == []
 
 
 def test_sentinels_are_missing_and_other_sensors_stand_in(meter_on):
     old = Gpu(has_average_power=True, tick_s=None, hotspot_c=None, fails_after_power=True)
     meter = meter_on(old, Gpu(power_w=None, tick_s=None, gpu_util_pct=None))
-    assert mean_w(meter) == [pytest.approx(200), None]
+    with meter.window("job") as window:
+        time.sleep(0.3)
+    exact_j = pytest.approx(200 * window.elapsed_s)
+    assert [each.energy_j for each in window.devices] == [exact_j, None]
     assert meter.latest(0, "gpu_temperature_c") == 40
     assert (meter.latest(1, "power_w"), meter.latest(1, "gpu_util_pct")) == (None, None)
 
@@ -73,7 +73,7 @@ def test_sentinels_are_missing_and_other_sensors_stand_in(meter_on):
 def test_a_change_of_power_lands_in_the_right_window(meter_on):
     meter = meter_on(Gpu(power_w=100, step_at_s=1, later_power_w=400, tick_s=0.02))
     time.sleep(1.1)
-    assert mean_w(meter) == watts(400)
+    assert mean_w(meter) == [400]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,10 @@ def test_a_change_of_power_lands_in_the_right_window(meter_on):
 )
 def test_a_faulty_sensor_does_not_reach_the_total(meter_on, fault, warning):
     meter = meter_on(Gpu(device_id=MI210, has_average_power=True, **fault))
-    assert mean_w(meter, seconds=1.3) == watts(200)
+    with meter.window("job") as window:
+        time.sleep(1.3)
+    # Not within the uncertainty, which a spike that got in would swell too.
+    assert window.gpu_energy_j == pytest.approx(200 * window.elapsed_s, rel=0.1)
     # If the sampler is held up as the counter stops, its last step also falls short of the power.
     also = [[warning, "counter-contradicted"]] if fault.get("freeze_at_s") else []
     assert warning_ids(meter) in [[warning] if warning else [], *also]
@@ -99,14 +102,14 @@ def test_a_faulty_sensor_does_not_reach_the_total(meter_on, fault, warning):
 
 def test_a_gpu_that_drops_out_stops_no_other(meter_on):
     meter = meter_on(Gpu(lost_at_s=0.5), Gpu(power_w=300))
-    assert mean_w(meter, seconds=1.5) == [None, pytest.approx(300, rel=0.1)]
+    assert mean_w(meter, seconds=1.5) == [None, 300]
     assert "device-lost" in warning_ids(meter)
 
 
 def test_an_mi250_is_one_gpu(meter_on):
     meter = meter_on(*mi250(500), *mi250(300))
     assert [(gpu.ordinals, gpu.share) for gpu in meter.devices] == [([0, 1], 1), ([2, 3], 1)]
-    assert mean_w(meter) == watts(500, 300)
+    assert mean_w(meter) == [500, 300]
     sensors = ["gpu_util_pct", "gpu_temperature_c", "memory_used_mib"]
     assert [meter.latest(0, key) for key in sensors] == [50, 80, 20_480]
 
@@ -115,20 +118,20 @@ def test_the_second_die_alone_gets_half_and_not_nothing(meter_on):
     meter = meter_on(*mi250(500), *mi250(300), env={"ROCR_VISIBLE_DEVICES": "3"})
     [gpu] = meter.devices
     assert (gpu.uuid, gpu.ordinals) == (uuid(2), [0])
-    assert mean_w(meter) == watts(150)
+    assert mean_w(meter) == [150]
     assert meter.window("job").devices[0].basis == "apportioned"
     assert meter.latest(0, "gpu_util_pct") == 10
 
 
 def test_choosing_one_die_by_number_gets_half_too(meter_on):
-    assert mean_w(meter_on(*mi250(500), gpus=[1])) == watts(250)
+    assert mean_w(meter_on(*mi250(500), gpus=[1])) == [250]
 
 
 def test_partitions_share_their_gpu(meter_on):
     machine = [*partitions(8, 400, bus=5), *partitions(2, 300, bus=9)]
     meter = meter_on(*machine, env={"HIP_VISIBLE_DEVICES": "9,8,2,5"})
     assert [gpu.ordinals for gpu in meter.devices] == [[0, 1], [2, 3]]
-    assert mean_w(meter) == watts(300, 100)
+    assert mean_w(meter) == [300, 100]
     assert "2 of 8 partitions" in meter.devices[1].note
 
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from installed import ROOT, built, check_help_files, check_reports, output_of
+from powers import about_mean_w
 from standin.nvml import Gpu
 
 MEASURE = """
@@ -14,8 +15,12 @@ with gputally.Meter().window("step") as window:
 try:
     gputally.Rates("price", "/no/such/file.csv")
 except gputally.Error:
-    print(window.gpu_energy_j / window.elapsed_s)
+    print(window.gpu_energy_j, window.devices[0].uncertainty_j, window.elapsed_s)
 """
+
+
+def mean_w(output):
+    return about_mean_w(*map(float, output.split()))
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +35,8 @@ def venv(tmp_path_factory):
 
 
 def test_the_package_measures(venv, nvidia):
-    watts = output_of(venv / "bin/python", "-c", MEASURE, **nvidia(Gpu(power_w=200)).env)
-    assert float(watts) == pytest.approx(200, rel=0.1)
+    output = output_of(venv / "bin/python", "-c", MEASURE, **nvidia(Gpu(power_w=200)).env)
+    assert mean_w(output) == 200
     [package] = venv.glob("lib/python*/site-packages/gputally")
     assert all((package / name).exists() for name in ("py.typed", "_core.pyi", "callbacks"))
 
@@ -83,4 +88,4 @@ except RuntimeError as error:
 assert "libstdc++-gputally" in open("/proc/self/maps").read()
 """
     env = nvidia(Gpu(power_w=200)).env | {"PYTHONPATH": str(packages)}
-    assert float(output_of(frameworks_python, "-c", code, **env)) == pytest.approx(200, rel=0.1)
+    assert mean_w(output_of(frameworks_python, "-c", code, **env)) == 200
