@@ -128,9 +128,12 @@ def test_nothing_is_lost_to_a_disk_that_is_full_for_a_while(start, gputally, nvi
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50, resource.RLIM_INFINITY))
 
-    run = start("--record", "rec", *WAITS, env=nvidia(Gpu()).env, preexec_fn=limit).ready()
+    driver = nvidia(Gpu())
+    run = start("--record", "rec", *WAITS, env=driver.env, preexec_fn=limit).ready()
     wait_until(lambda: [path.stat().st_size for path in tmp_path.glob("rec/*")] == [50])
     resource.prlimit(run.children()[0], resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    # A job of under 2 ms would have no rows, and the recording begins a moment after the window.
+    driver.wait_for_calls("GetUtilizationRates", 4)
     summary = run.end().wait().summary
     report = gputally.report(tmp_path / "rec")
     assert (warnings(summary), report["inputs"][0]["rejected"]) == ({}, 0)
