@@ -88,10 +88,11 @@ def test_a_server_ends_with_success(desk, command, number):
 @BOTH_SIGNALS
 @pytest.mark.parametrize("command", [each for each in COMMANDS if each.has_job], ids=str)
 def test_a_job_decides_for_itself(desk, command, number):
-    (desk.folder / "job.sh").write_text("trap 'exit 9' INT TERM; : >ready; read line; exit 1")
+    (desk.folder / "job.sh").write_text("trap 'exit 9' INT TERM; : >pid.$$; read line; exit 1")
 
     def has_begun(_):
-        return (desk.folder / "ready").exists()
+        """The shell sits on a signal that comes just before it reads."""
+        return any(state_of(path.suffix[1:]) == "S" for path in desk.folder.glob("pid.*"))
 
     line = command.line(saves=True)
     assert interrupt(desk, line, number, has_begun, stdin=subprocess.PIPE)[0] == 9
