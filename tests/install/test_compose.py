@@ -45,9 +45,14 @@ def answer_of(url):
 
 
 def test_the_daemon_serves(start, open_folder):
+    def discovered():
+        # The socket is there before the daemon listens on it.
+        with suppress(FileNotFoundError, ConnectionRefusedError):
+            return Client(open_folder / "socket").get("/discover")
+        return None
+
     start("daemon", "--socket-path", open_folder / "socket")
-    wait_until((open_folder / "socket").exists)
-    assert len(Client(open_folder / "socket").get("/discover").json["gpus"]) == 2
+    assert len(wait_until(discovered).json["gpus"]) == 2
 
 
 def test_the_tuning_server_serves(start, tmp_path):
