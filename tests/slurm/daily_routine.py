@@ -254,7 +254,8 @@ def test_the_site_is_slurms(day, source):
 
 
 def test_steps_outside_the_window_are_fetched(day):
-    ((start_s,),) = day.attempts(day.wide, "Start")
+    # It began after the wide job, by however long the scheduler took.
+    ((start_s,),) = day.attempts(day.idler, "Start")
     window = ["-S", iso(int(start_s) + 3) + "Z", "-E", iso(int(start_s) + 4) + "Z"]
     jobs = ",".join([day.wide, day.idler])
     every_row = day.table("sacct", "-D", f"-j{jobs}", "-oJobID")
