@@ -153,6 +153,27 @@ def test_run_and_job_both_say_why_their_idle_times_differ(gputally, nvidia, tmp_
         assert "A recording keeps each second's mean" in " ".join(text.split())
 
 
+def test_run_and_job_have_the_same_keys_for_a_gpu(gputally, nvidia, tmp_path):
+    driver = nvidia(Gpu(name="NVIDIA A100", sensors={"sm_active_pct": 50}))
+    line = ["run", "--gpm", "--json", "--record", tmp_path, "sleep", 3]
+    run = json.loads(gputally.run(*line, env=driver.env).stdout)
+    [recording] = tmp_path.glob("*.csv")
+    line = ["job", recording.stem, recording, "--no-sacct", "--json"]
+    [reviewed] = json.loads(gputally.run(*line, env=NO_SLURM).stdout)["gpus"]
+    truth = {
+        "label": "GPU 0",
+        "name": "NVIDIA A100",
+        "util_share": 0.9,
+        "sm_active_share": 0.5,
+        "peak_memory_mib": 10_240,
+        "memory_total_mib": 40_960,
+        "mean_power_w": 200,
+        "idle_pauses_s": 0,
+    }
+    for gpu in (run["gpus"][0] | run["phases"][0], reviewed):
+        assert {key: gpu[key] for key in truth} == pytest.approx(truth, rel=0.1)
+
+
 def test_flags_before_a_subcommand_are_not_passed_over(gputally):
     assert "after it" in gputally.error("predict", "--html=a.html", "evaluate", "b.csv", status=2)
 

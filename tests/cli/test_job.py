@@ -36,7 +36,7 @@ def test_phases_energy_and_cost_follow_from_the_samples(gputally, save):
     phases = ["idle_start_s", "working_s", "idle_pauses_s", "idle_tail_s", "never_worked_s"]
     assert [first[key] / 60 for key in phases] == [30, 40, 10, 40, 0]
     assert [second[key] / 60 for key in phases] == [0, 0, 0, 0, 120]
-    assert (first["peak_memory_mib"], first["memory_mib"]) == (30720, 40960)
+    assert (first["peak_memory_mib"], first["memory_total_mib"]) == (30720, 40960)
     assert (result["gpu"]["basis"], result["gpu"]["hours"]["allocated"]) == ("measured", 4)
 
     energy_j = (40 * 300 + 200 * 60) * 60
@@ -64,7 +64,7 @@ def test_phases_energy_and_cost_follow_from_the_samples(gputally, save):
 
 def test_what_is_unknown_is_null_with_a_reason(gputally, save):
     result = review(gputally, 7, save(export(job(held_gib=None))))
-    for key in ["gpu.util_pct", "energy.gpu_j", "host.peak_memory_mib", "cost.gpu_time"]:
+    for key in ["gpu.util_share", "energy.gpu_j", "host.peak_memory_mib", "cost.gpu_time"]:
         group, name = key.split(".")
         assert result[group][name] is None
         assert result["unknown_reasons"][key]
@@ -84,17 +84,17 @@ def test_jobstats_gives_each_gpu_but_no_phases(gputally, save):
     result = review(gputally, 7, save(export(job(AdminComment=jobstats(80, 40, 0, 0)))))
     assert [gpu["util_share"] for gpu in result["gpus"]] == [0.8, 0.4, 0, 0]
     gpu = result["gpu"]
-    assert (gpu["basis"], gpu["source"], gpu["util_pct"]) == ("modelled", "Jobstats", 30)
+    assert (gpu["basis"], gpu["source"], gpu["util_share"]) == ("modelled", "Jobstats", 0.3)
     assert (gpu["hours"]["idle_tail"], gpu["hours"]["never_worked"]) == (None, 4)
 
 
 def test_another_jobs_gpus_are_not_shown_as_its_own(gputally, save):
     node = save(samples(BUSY, UNUSED, UNUSED, UNUSED))
     alone = review(gputally, 7, save(export(job(gpus=1))), node)
-    assert (alone["gpu"]["basis"], alone["gpu"]["util_pct"]) == ("apportioned", 90)
+    assert (alone["gpu"]["basis"], alone["gpu"]["util_share"]) == ("apportioned", 0.9)
     shared = review(gputally, 7, save(export(job(gpus=1), job(8, gpus=1, User="bob"))), node)
-    assert (shared["gpus"], shared["gpu"]["util_pct"]) == ([], None)
-    assert "other jobs" in shared["unknown_reasons"]["gpu.util_pct"]
+    assert (shared["gpus"], shared["gpu"]["util_share"]) == ([], None)
+    assert "other jobs" in shared["unknown_reasons"]["gpu.util_share"]
     assert "bob" not in str(shared)
 
 

@@ -161,12 +161,12 @@ def test_prometheus_is_asked_only_for_its_nodes_and_its_time(gputally, save):
     path = save(export(job(), job(9, start=NOON + 9 * DAY)))
     with prometheus(*ONE_OF_FOUR) as (url, requests):
         result = review(gputally, 7, path, "--prometheus", url)
-        assert (result["gpu"]["source"], result["gpu"]["util_pct"]) == ("Prometheus", 22.5)
+        assert (result["gpu"]["source"], result["gpu"]["util_share"]) == ("Prometheus", 0.225)
         assert all("(g1)" in unquote(request.path) for request in requests)
         assert max(float(each.path.rpartition("=")[2]) for each in requests) <= NOON + 7200 + 300
 
         forgotten = review(gputally, 9, path, "--prometheus", url)
-        assert (forgotten["gpu"]["util_pct"], forgotten["gpu"]["hours"]["allocated"]) == (None, 8)
+        assert (forgotten["gpu"]["util_share"], forgotten["gpu"]["hours"]["allocated"]) == (None, 8)
         assert "prometheus-failed" in [notice["id"] for notice in forgotten["notices"]]
 
 
@@ -176,7 +176,7 @@ def test_jobs_beside_it_are_asked_for_before_a_nodes_samples_count(gputally, slu
         alone = review(gputally, 7, "--prometheus", url, env=slurm.env)
         slurm.change(jobs=[job(gpus=1), job(8, gpus=1, User="bob")])
         shared = review(gputally, 7, "--prometheus", url, env=slurm.env)
-    assert (alone["gpu"]["util_pct"], shared["gpu"]["util_pct"]) == (90, None)
+    assert (alone["gpu"]["util_share"], shared["gpu"]["util_share"]) == (0.9, None)
 
 
 @pytest.fixture
@@ -239,22 +239,22 @@ def test_the_sites_store_may_be_closed_to_users(gputally, save, slurm, as_nobody
 
 def test_hidden_neighbours_leave_a_part_of_a_node_unobserved(slurm, as_nobody):
     with prometheus(*ONE_OF_FOUR) as (url, _):
-        for gpus, private, util_pct in [(1, "none", 90), (1, "jobs", None), (4, "jobs", 22.5)]:
+        for gpus, private, util_share in [(1, "none", 0.9), (1, "jobs", None), (4, "jobs", 0.225)]:
             slurm.change(jobs=[job(gpus=gpus, User="nobody")], private=private)
             result = json.loads(as_nobody(7, "--prometheus", url, "--json").stdout)
-            assert result["gpu"]["util_pct"] == util_pct
+            assert result["gpu"]["util_share"] == util_share
 
 
 def test_a_store_of_ones_own_jobs_does_not_show_who_shared_a_node(
     save, slurm, as_nobody, open_folder
 ):
     seen = save(samples(*ONE_OF_FOUR))
-    for private, util_pct in [("none", 90), ("jobs", None)]:
+    for private, util_share in [("none", 0.9), ("jobs", None)]:
         slurm.change(jobs=[job(gpus=1, User="nobody")], private=private)
         store = ["--store", open_folder / private]
         as_nobody(*store, "--sacct", "-S", NOON - DAY, "-E", NOON + DAY, command="import")
         assert (
-            json.loads(as_nobody(7, seen, *store, "--json").stdout)["gpu"]["util_pct"] == util_pct
+            json.loads(as_nobody(7, seen, *store, "--json").stdout)["gpu"]["util_share"] == util_share
         )
 
 

@@ -27,7 +27,7 @@ def test_energy_is_power_times_time_on_the_visible_gpus_only(start, nvidia):
         assert (gpu["basis"], gpu["peak_memory_mib"]) == ("measured", 10240)
         assert 0 <= gpu["uncertainty_j"] < gpu["energy_j"]
     assert summary["gpu_energy_j"] == pytest.approx(sum(g["energy_j"] for g in summary["gpus"]))
-    assert [gpu["mean_util_pct"] for gpu in summary["gpus"]] == pytest.approx([90, 0])
+    assert [gpu["util_share"] for gpu in summary["gpus"]] == pytest.approx([0.9, 0])
     assert run.stdout == ""
     assert "2 GPUs used" in run.words
     assert run.summary_path.stat().st_mode & 0o777 == 0o600
@@ -59,7 +59,7 @@ def test_a_slice_is_apportioned_and_not_called_idle(start, nvidia):
     [gpu] = summary["gpus"]
     assert (gpu["basis"], gpu["share"]) == ("apportioned", pytest.approx(3 / 7))
     assert gpu["energy_j"] == pytest.approx(120 * summary["elapsed_s"], rel=0.1)
-    assert (gpu["mean_util_pct"], summary["findings"]) == (None, [])
+    assert (gpu["util_share"], summary["findings"]) == (None, [])
 
 
 def test_simulated_gpus_are_labelled_everywhere(start, tmp_path):

@@ -56,8 +56,8 @@ Table gpus_table(const JobUse& use) {
                        {{"idle_power_w", "Idle power", kWatts},
                         {"peak_power_w", "Peak power", kWatts},
                         {"power_limit_w", "Power limit", kWatts},
-                        {"mean_util_pct", "Utilisation (%)", kNumber},
-                        {"mean_sm_active_pct", "SM activity (%)", kNumber},
+                        {"util_share", "Utilisation", kFraction},
+                        {"sm_active_share", "SM activity", kFraction},
                         {"peak_memory_mib", "Peak memory", kMebibytes},
                         {"memory_total_mib", "Memory", kMebibytes},
                         {"peak_temperature_c", "Peak temperature", kCelsius},
@@ -68,8 +68,8 @@ Table gpus_table(const JobUse& use) {
     const Behaviour& seen = gpu.behaviour;
     auto& row = table.rows.emplace_back(energy_cells(gpu, use));
     row.insert(row.end(),
-               {gpu.idle_power_w, seen.peak_power_w, seen.power_limit_w, seen.mean_util_pct,
-                seen.mean_sm_active_pct, seen.peak_memory_mib, seen.memory_total_mib,
+               {gpu.idle_power_w, seen.peak_power_w, seen.power_limit_w, seen.mean_util_pct / 100.0,
+                seen.mean_sm_active_pct / 100.0, seen.peak_memory_mib, seen.memory_total_mib,
                 seen.peak_temperature_c, seen.braked_by(Brake::kPowerCap),
                 seen.braked_by(Brake::kHeat), seen.braked_by(Brake::kHardware)});
   }
@@ -122,7 +122,7 @@ Table phases_table(const JobUse& use) {
                           {"working_s", "Working", kTiming},
                           {"stalled_s", "Stalled", kTiming},
                           {"idle_start_s", "Idle start", kTiming},
-                          {"paused_s", "Paused", kTiming},
+                          {"idle_pauses_s", "Paused", kTiming},
                           {"idle_tail_s", "Idle tail", kTiming},
                           {"pauses", "Pauses", kCount},
                           {"longest_pause_s", "Longest pause", kTiming}}};

@@ -110,16 +110,16 @@ Section gpus_section(const Review& review) {
   using enum Unit;
   Table table{.key = "gpus",
               .title = "Each GPU",
-              .columns = {{"name", "GPU"},
+              .columns = {{"label", "GPU"},
                           {"job_id", "Job"},
                           {"node", "Node"},
                           {"index", "Index"},
-                          {"model", "Model"},
+                          {"name", "Model"},
                           {"basis", "Basis"},
                           {"util_share", "Utilisation", kFraction},
                           {"sm_active_share", "SM activity", kFraction},
                           {"peak_memory_mib", "Peak memory", kMebibytes},
-                          {"memory_mib", "Memory", kMebibytes},
+                          {"memory_total_mib", "Memory", kMebibytes},
                           {"working_s", "Working", kSeconds},
                           {"stalled_s", "Stalled", kSeconds},
                           {"idle_start_s", "Idle start", kSeconds},
@@ -144,7 +144,7 @@ Section gpus_section(const Review& review) {
       telling_columns(table, {},
                       {"working_s", "stalled_s", "idle_start_s", "idle_pauses_s", "idle_tail_s",
                        "never_worked_s", "other_idle_s"});
-  table.summary_columns = telling_columns(table, {"name", "util_share"}, {"peak_memory_mib"});
+  table.summary_columns = telling_columns(table, {"label", "util_share"}, {"peak_memory_mib"});
   table.summary_columns.insert(table.summary_columns.end(), phases.begin(), phases.end());
   table.summary_columns =
       telling_columns(table, table.summary_columns, {"mean_power_w", "energy_j"});
@@ -158,7 +158,7 @@ Section gpus_section(const Review& review) {
                               .title = "Where each GPU's time went",
                               .note = "Each bar is a sum, not a course of events.",
                               .table = table.key,
-                              .x = "name",
+                              .x = "label",
                               .y = phases,
                               .y_label = "Time",
                               .wide = true,
