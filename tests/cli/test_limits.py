@@ -190,8 +190,12 @@ def test_a_long_entry_of_the_journal_is_reported_and_left(capped, journal):
         assert entry.stat().st_size == size
 
 
-def test_only_so_many_files_of_a_journal_are_read(capped, journal):
-    most = FIGURES["Files in a journal's folder"]
-    for i in range(most + 1):
-        (journal / f"{i}.json").touch()
-    assert capped("restore", "--json")[1].count('"cause": "it is damaged"') == most
+def test_a_journal_that_is_read_only_in_part_is_never_called_clean(capped, journal):
+    for i in range(FIGURES["Files in a journal's folder"]):
+        (journal / f"{i}.txt").touch()
+    status, output = capped("restore", "--json")
+    assert (status, "journal-crowded" in output) == (0, False)
+    (journal / "one more").touch()
+    status, output = capped("restore", "--json")
+    assert (status, "journal-crowded" in output) == (1, True)
+    assert "journal-crowded" in capped("doctor", "--json")[1]

@@ -14,13 +14,7 @@ namespace {
 using Controls = std::vector<std::unique_ptr<device::Control>>;
 
 std::optional<Warning> problem_with(const control::JournalEntry& entry) {
-  if (!entry.defect.empty()) {
-    return Warning{
-        .id = "journal-unreadable",
-        .text =
-            fmt::format("{} cannot be used: {}.", excerpt(entry.file.string(), 300), entry.defect),
-        .remedy = "Try the newest gputally. Otherwise check the GPU's settings, and delete it."};
-  }
+  if (!entry.defect.empty()) return control::warning_about(entry);
   if (entry.is_owner_alive) return std::nullopt;
   return Warning{
       .id = "journal-left",

@@ -45,13 +45,12 @@ Table recoveries_table(const std::vector<Recovery>& recoveries) {
 
 Notice notice_about(const Recovery& recovery) {
   const control::JournalEntry& entry = recovery.entry;
-  const std::string file = excerpt(entry.file.string(), 300);
   if (!entry.defect.empty()) {
-    return {
-        .id = "journal-unreadable",
-        .level = Notice::Level::kWarning,
-        .text = fmt::format("{} was left alone: {}.", file, entry.defect),
-        .remedy = "Try the newest gputally. Otherwise check the GPU's settings, and delete it."};
+    const Warning warning = control::warning_about(entry);
+    return {.id = warning.id,
+            .level = Notice::Level::kWarning,
+            .text = warning.text,
+            .remedy = warning.remedy};
   }
   const std::string text = fmt::format("{} was not set back to {}: {}.", entry.gpu_uuid,
                                        describe(entry.original), recovery.cause);

@@ -61,6 +61,8 @@ struct JournalEntry {
   std::uint32_t uid = 0;
   /// Why it cannot be used, if it cannot. The rest is then unknown.
   std::string defect;
+  /// It stands for all that was not read of a crowded folder, which is its `file`.
+  bool is_unread_rest = false;
 
   std::string gpu_uuid;
   bool is_simulated = false;
@@ -74,6 +76,9 @@ struct JournalEntry {
   bool is_of_this_boot = true;
   bool is_owner_alive = false;
 };
+
+/// Of an entry that has a `defect`.
+Warning warning_about(const JournalEntry& entry);
 
 /// Changes nothing. A folder that is absent, or that others could write to, has none.
 std::vector<JournalEntry> read_journals(const std::filesystem::path& folder = journal_folder());

@@ -43,7 +43,12 @@ std::string this_process() {
                      fields.size() > kStartAfterName ? fields[kStartAfterName] : "0");
 }
 
-std::vector<std::string> names_in(const std::filesystem::path& folder, std::string_view suffix) {
+struct Listing {
+  std::vector<std::string> names;
+  bool is_cut = false;
+};
+
+Listing files_in(const std::filesystem::path& folder, std::string_view suffix) {
   std::vector<std::string> names;
   std::error_code error;
   std::filesystem::directory_iterator item(folder, error);
@@ -52,7 +57,7 @@ std::vector<std::string> names_in(const std::filesystem::path& folder, std::stri
     if (item->path().native().ends_with(suffix)) names.push_back(item->path().filename());
   }
   std::ranges::sort(names);
-  return names;
+  return {.names = std::move(names), .is_cut = item != decltype(item){}};
 }
 
 bool is_state_folder_named() {
@@ -88,6 +93,18 @@ std::vector<JournalEntry> read_journals(const std::filesystem::path& folder) {
   // Whoever made a folder in this user's name does not speak for this user.
   if (!opened || (folder == journal_folder() && !opened->is_ours())) return {};
   return opened->read_all();
+}
+
+Warning warning_about(const JournalEntry& entry) {
+  const std::string file = excerpt(entry.file.string(), 300);
+  if (entry.is_unread_rest) {
+    return {.id = "journal-crowded",
+            .text = fmt::format("Only a part of {} was read, since {}.", file, entry.defect),
+            .remedy = "Move away the files that are not gputally's, and run `gputally restore`."};
+  }
+  return {.id = "journal-unreadable",
+          .text = fmt::format("{} cannot be used: {}.", file, entry.defect),
+          .remedy = "Try the newest gputally. Otherwise check the GPU's settings, and delete it."};
 }
 
 std::string entry_name(std::string_view gpu_uuid, device::Knob knob) {
@@ -160,8 +177,15 @@ std::optional<JournalEntry> JournalFolder::read(const std::string& name) const {
 
 std::vector<JournalEntry> JournalFolder::read_all() const {
   std::vector<JournalEntry> entries;
-  for (const std::string& name : names_in(path_, ".json")) {
+  const Listing listing = files_in(path_, ".json");
+  for (const std::string& name : listing.names) {
     if (auto entry = read(name)) entries.push_back(std::move(*entry));
+  }
+  if (listing.is_cut) {
+    entries.push_back({.file = path_,
+                       .uid = uid_,
+                       .defect = fmt::format("it has over {} files", with_thousands(kMostFiles)),
+                       .is_unread_rest = true});
   }
   return entries;
 }
@@ -194,7 +218,7 @@ Descriptor JournalFolder::claim(const std::string& owner) const {
 }
 
 void JournalFolder::remove_dead_owners() const {
-  for (const std::string& owner : names_in(path_, ".owner")) {
+  for (const std::string& owner : files_in(path_, ".owner").names) {
     if (!is_alive(owner)) remove(owner);
   }
 }

@@ -78,10 +78,11 @@ void report_stray_entries(const std::filesystem::path& folder, const Controls& g
     };
     if (entry.is_owner_alive || !entry.is_of_this_boot || std::ranges::any_of(gpus, is_its_gpu))
       continue;
-    const std::string cause = entry.defect.empty() ? "its GPU is not here" : entry.defect;
-    audit.record("unrestored",
-                 {{"gpu", Json()},
-                  {"error", fmt::format("{} was left alone: {}.", entry.file.native(), cause)}});
+    const std::string error =
+        entry.defect.empty()
+            ? fmt::format("{} was left alone: its GPU is not here.", entry.file.native())
+            : control::warning_about(entry).text;
+    audit.record("unrestored", {{"gpu", Json()}, {"error", error}});
   }
 }
 
