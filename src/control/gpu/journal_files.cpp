@@ -18,6 +18,7 @@
 #include "base/text.hpp"
 #include "control/gpu/journal_format.hpp"
 #include "device/system_root.hpp"
+#include "launch/process_status.hpp"
 #include "launch/slurm_job.hpp"
 
 namespace gputally::control {
@@ -34,13 +35,10 @@ constexpr double kLongestTurnS = 5;
 
 /// With its namespace and its start, a pid names one process for the whole of a boot.
 std::string this_process() {
-  constexpr std::size_t kStartAfterName = 20;
-  const std::string status = device::read_system_text("/proc/self/stat");
-  const auto fields = split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
+  const auto status = launch::parse_process_status(device::read_system_text("/proc/self/stat"));
   struct stat space{};
   stat("/proc/self/ns/pid", &space);
-  return fmt::format("{}-{}-{}-", getpid(), space.st_ino,
-                     fields.size() > kStartAfterName ? fields[kStartAfterName] : "0");
+  return fmt::format("{}-{}-{}-", getpid(), space.st_ino, status ? status->start_time : "0");
 }
 
 struct Listing {

@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "device/system_root.hpp"
+#include "launch/process_status.hpp"
 
 namespace gputally::service::daemon {
 namespace {
@@ -19,31 +20,12 @@ namespace {
 constexpr long kPidfdOpen = 434;
 constexpr int kMostAncestors = 64;
 
-struct ProcessStatus {
-  std::string name;
-  pid_t parent = 0;
-  std::string start_time;
-  bool has_ended = false;
-};
-
 std::string process_file(pid_t pid, std::string_view name) {
   return device::read_system_text(fmt::format("/proc/{}/{}", pid, name));
 }
 
-/// proc_pid_stat(5). The name may hold anything, so the fields count from its last bracket.
-std::optional<ProcessStatus> status_of(pid_t pid) {
-  const std::string text = process_file(pid, "stat");
-  const std::size_t begin = text.find('(');
-  const std::size_t end = text.rfind(") ");
-  if (begin == std::string::npos || end == std::string::npos) return std::nullopt;
-  const auto fields = split(std::string_view(text).substr(end + 2), ' ');
-  if (fields.size() < 20) return std::nullopt;
-  // A first thread that has ended is a zombie too, while the others work on.
-  const bool has_ended = (fields[0] == "Z" || fields[0] == "X") && parse_digits(fields[17]) <= 1;
-  return ProcessStatus{.name = text.substr(begin + 1, end - begin - 1),
-                       .parent = static_cast<pid_t>(parse_digits(fields[1]).value_or(0)),
-                       .start_time = std::string(fields[19]),
-                       .has_ended = has_ended};
+std::optional<launch::ProcessStatus> status_of(pid_t pid) {
+  return launch::parse_process_status(process_file(pid, "stat"));
 }
 
 /// From its title, `slurmstepd: [123.batch]`. Reading a title waits for that process's memory, so
