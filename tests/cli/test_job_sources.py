@@ -254,7 +254,8 @@ def test_a_store_of_ones_own_jobs_does_not_show_who_shared_a_node(
         store = ["--store", open_folder / private]
         as_nobody(*store, "--sacct", "-S", NOON - DAY, "-E", NOON + DAY, command="import")
         assert (
-            json.loads(as_nobody(7, seen, *store, "--json").stdout)["gpu"]["util_share"] == util_share
+            json.loads(as_nobody(7, seen, *store, "--json").stdout)["gpu"]["util_share"]
+            == util_share
         )
 
 
