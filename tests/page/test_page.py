@@ -343,6 +343,19 @@ def test_an_axis_of_time_keeps_to_one_unit(open_page: Opener, job_page: Path) ->
     assert {"18 h", "24 h", "30 h", "36 h"} <= set(labels)
 
 
+def test_memory_is_drawn_in_the_units_of_the_text(
+    open_page: Opener, gputally: "Gputally", tmp_path: Path
+) -> None:
+    file = with_opening_chart(
+        report_on(gputally, tmp_path, {"ada": 6}),
+        kind="lines",
+        x=column("", "count", [1, 2]),
+        y=[column("Memory", "mebibytes", [512, 40 * 1024])],
+    )
+    ticks = open_page(file).locator("header .plot text", has_text="iB").all_text_contents()
+    assert ticks == ["8 GiB", "16 GiB", "24 GiB", "32 GiB", "40 GiB"]
+
+
 def test_a_wide_table_is_printed_within_its_card(open_page: Opener, job_page: Path) -> None:
     page = open_page(job_page)
     page.evaluate("dispatchEvent(new Event('beforeprint'))")

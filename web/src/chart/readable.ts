@@ -9,7 +9,6 @@ export const DAY = 86_400;
 export const SYMBOLS = new Map<Unit, string>([
   ["joules", "J"],
   ["watts", "W"],
-  ["mebibytes", "MiB"],
   ["celsius", "°C"],
   ["megahertz", "MHz"],
   ["grams", "g"],
@@ -17,6 +16,7 @@ export const SYMBOLS = new Map<Unit, string>([
 
 export const FINE_TIMES = ["ns", "µs", "ms", "s"];
 const SIZES = ["B", "kB", "MB", "GB", "TB"];
+const MEMORIES = ["MiB", "GiB", "TiB"];
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
@@ -46,10 +46,15 @@ function duration(seconds: number): string {
 }
 
 /** In the first of `symbols` that keeps the figure under 1,000. */
-function scaled(value: number, symbols: string[], format: (figure: number) => string): string {
-  const fitting = symbols.findIndex((_, step) => Math.abs(value) < 999.5 * 1000 ** step);
+function scaled(
+  value: number,
+  symbols: string[],
+  format: (figure: number) => string,
+  factor = 1000,
+): string {
+  const fitting = symbols.findIndex((_, step) => Math.abs(value) < 999.5 * factor ** step);
   const step = fitting < 0 ? symbols.length - 1 : fitting;
-  return `${format(value / 1000 ** step)} ${symbols[step]}`;
+  return `${format(value / factor ** step)} ${symbols[step]}`;
 }
 
 /** `08:30`. */
@@ -67,6 +72,8 @@ export function readable(cell: Cell, unit: Unit, currency: string): string {
       return scaled(cell, FINE_TIMES, number);
     case "bytes":
       return scaled(cell, SIZES, number);
+    case "mebibytes":
+      return scaled(cell, MEMORIES, number, 1024);
     case "fraction":
       return share(cell);
     case "money":
@@ -96,6 +103,8 @@ export function tickLabel(value: number, unit: Unit, reach = Math.abs(value)): s
       return value === 0 ? "0" : scaled(value, FINE_TIMES, exact.format);
     case "bytes":
       return value === 0 ? "0" : scaled(value, SIZES, exact.format);
+    case "mebibytes":
+      return value === 0 ? "0" : scaled(value, MEMORIES, exact.format, 1024);
     case "fraction":
       return `${exact.format(value * 100)}%`;
     case "relative-time":

@@ -35,6 +35,7 @@ function roundUp(least: number): number {
 
 function step(least: number, unit: Unit): number {
   if (unit === "count") return Math.max(roundUp(least), 1);
+  if (unit === "mebibytes") return 2 ** Math.ceil(Math.log2(least));
   if (unit !== "seconds" || least < 1) return roundUp(least);
   return CLOCK_STEPS.find((seconds) => seconds >= least) ?? DAY * roundUp(Math.max(least / DAY, 1));
 }
@@ -73,7 +74,7 @@ function powers(base: number, low: number, high: number): number[] {
 /** Values of a narrow range would crowd between two powers of ten. */
 function logMarks(low: number, high: number, unit: Unit, areDoublings: boolean): number[] {
   if (unit === "seconds" && low >= 1) return LOG_DURATIONS;
-  if (unit === "gpus" || areDoublings) return powers(2, low, high);
+  if (unit === "gpus" || unit === "mebibytes" || areDoublings) return powers(2, low, high);
   const tens = powers(10, low, high);
   return high < 50 * low ? tens.flatMap((ten) => [ten, 2 * ten, 5 * ten]) : tens;
 }
