@@ -1,5 +1,7 @@
 #include "launch/job_process.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <system_error>
 #include <tuple>
@@ -17,9 +19,14 @@ namespace {
 
 constexpr int kSignalled = 128;
 constexpr double kIdleS = 3600;
+constexpr std::array kStopRequests{SIGTSTP, SIGTTIN, SIGTTOU};
 
-bool asks_to_stop(int signal) {
-  return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+bool asks_to_stop(int signal) { return std::ranges::count(kStopRequests, signal) > 0; }
+
+/// Stopping and continuing cancel each other, so passing the earlier on would undo the later.
+bool is_overtaken(int signal) {
+  if (signal == SIGCONT) return std::ranges::any_of(kStopRequests, is_pending);
+  return asks_to_stop(signal) && is_pending(SIGCONT);
 }
 
 /// Returns `errno`.
@@ -79,8 +86,7 @@ void JobProcess::pass_on(const siginfo_t& signal) {
   const bool was_sent_to_all = witness_ && witness_->also_got(signal);
   // A job that makes a group of its own would, without gputally, have been leading this one.
   const bool has_left_our_lead = getpgrp() == getpid() && getpgid(pid_) != getpgrp();
-  const bool is_overtaken = asks_to_stop(number) && is_pending(SIGCONT);
-  if ((!was_sent_to_all || has_left_our_lead) && !is_overtaken && signal.si_pid != pid_)
+  if ((!was_sent_to_all || has_left_our_lead) && !is_overtaken(number) && signal.si_pid != pid_)
     kill(pid_, number);
 }
 

@@ -23,7 +23,8 @@ signal.set_wakeup_fd(writer)
 for name in names.split():
     signal.signal(signal.Signals["SIG" + name], lambda *_: None)
 os.write(1, b"ready\\n")
-while reader in select.select([0, reader], [], [])[0]:
+# It looks twice, in case a terminal only seems readable while Ctrl-C empties it.
+while any(reader in select.select([0, reader], [], [])[0] for _ in range(2)):
     os.write(1, f"got {signal.Signals(os.read(reader, 1)[0]).name}\\n".encode())
 os.read(0, 100)
 """
@@ -53,10 +54,6 @@ def has_ended(pid):
     return state_of(pid) in (None, "Z")
 
 
-def children_of(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
 class Run:
     """One `gputally run` in a session of its own, with summary.json as its summary."""
 
@@ -82,7 +79,8 @@ class Run:
 
     def children(self):
         """The measuring process, the job and the witness, in that order while all live."""
-        return children_of(self.pid)
+        listing = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text()
+        return [int(pid) for pid in listing.split()]
 
     def end(self, status=0):
         self.process.stdin.write(f"{status}\n")

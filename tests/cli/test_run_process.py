@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-from runs import SIGNAL_PRINTER, WAITS, children_of, has_ended, python, state_of
+from runs import SIGNAL_PRINTER, WAITS, has_ended, python, state_of
 from waits import PATIENCE_S, wait_until
 
 NAMES = ["HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "CONT", "WINCH"]
@@ -102,6 +102,27 @@ def test_each_signal_arrives_once_and_ends_nothing(start, send):
     assert run.line() == "got SIGRTMIN"
     assert run.end().wait().stdout == ""
     assert run.summary["gpus"][0]["energy_j"] > 0
+
+
+def is_pending(pid, number):
+    mask = re.search(r"ShdPnd:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return bool(int(mask, 16) >> (number - 1) & 1)
+
+
+def test_a_cont_that_a_stop_has_overtaken_is_not_passed_on(start):
+    run = start(*python(SIGNAL_PRINTER)).ready()
+    witness = run.children()[2]
+    # This holds gputally between taking CONT and passing it on.
+    os.kill(witness, signal.SIGSTOP)
+    wait_until(lambda: state_of(witness) == "T")
+    os.kill(run.pid, signal.SIGCONT)
+    wait_until(lambda: not is_pending(run.pid, signal.SIGCONT))
+    os.kill(run.pid, signal.SIGTSTP)
+    # From another sender, or it would pass for the first CONT.
+    subprocess.run(["sh", "-c", f"kill -CONT {witness}"], check=True)
+    os.kill(run.pid, signal.SIGRTMIN)
+    assert run.line() == "got SIGRTMIN"
+    run.end().wait()
 
 
 def test_the_witness_goes_by_the_jobs_name_for_pkill(start):
@@ -198,24 +219,17 @@ def test_ctrl_c_ends_a_plain_job_with_a_summary(shell):
     assert shell.status() == 130
 
 
-def is_pending(pid, number):
-    mask = re.search(r"ShdPnd:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
-    return bool(int(mask, 16) >> (number - 1) & 1)
-
-
 def test_ctrl_z_stops_it_and_fg_goes_on(shell):
     shell.run(*WAITS)
     shell.expect("ready\r\n")
     gputally = os.tcgetpgrp(shell.terminal)
-    witness = children_of(gputally)[2]
     for _ in range(2):
         shell.type("\x1a")
         shell.expect("Stopped")
         assert shell.status() == 128 + signal.SIGTSTP
         shell.expect("prompt> ")
         shell.type("fg\n")
-        # Ctrl-Z would discard a CONT that the witness has yet to take.
-        wait_until(lambda: state_of(gputally) == "S" and not is_pending(witness, signal.SIGCONT))
+        wait_until(lambda: state_of(gputally) == "S")
     shell.type("6\n")
     assert shell.status() == 6
 
