@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace gputally {
@@ -48,15 +49,17 @@ constexpr std::string_view take_until(std::string_view& text, char separator) {
   return taken;
 }
 
-/// The value of text that is 1 to 18 digits and nothing else.
-constexpr std::optional<std::int64_t> parse_digits(std::string_view text) {
+/// The value of text that is 1 to 18 digits and nothing else, if an `Integer` can hold it.
+template <typename Integer = std::int64_t>
+constexpr std::optional<Integer> parse_digits(std::string_view text) {
   if (text.empty() || text.size() > 18) return std::nullopt;
   std::int64_t value = 0;
   for (const char c : text) {
     if (!is_digit(c)) return std::nullopt;
     value = (value * 10) + (c - '0');
   }
-  return value;
+  if (!std::in_range<Integer>(value)) return std::nullopt;
+  return static_cast<Integer>(value);
 }
 
 std::string lower(std::string_view text);

@@ -91,13 +91,12 @@ std::vector<Zone> zones_of(const fs::path& powercap, const std::string& interfac
     std::string_view rest = name;
     const std::string_view word = take_until(rest, '-');
     if (word == "psys") zones.push_back(zone_in(folder, DeviceKind::kBoard, 0));
-    const auto number = parse_digits(take_until(rest, '-'));
-    if (word != "package" || !number) continue;
-    const auto package = static_cast<int>(*number);
-    zones.push_back(zone_in(folder, DeviceKind::kCpu, package));
+    const auto package = parse_digits<int>(take_until(rest, '-'));
+    if (word != "package" || !package) continue;
+    zones.push_back(zone_in(folder, DeviceKind::kCpu, *package));
     for (const fs::path& child : list_system_folder(folder, interface + ":")) {
       if (read_system_text(child / "name") == "dram")
-        zones.push_back(zone_in(child, DeviceKind::kDram, package));
+        zones.push_back(zone_in(child, DeviceKind::kDram, *package));
     }
   }
   return zones;

@@ -51,8 +51,8 @@ bool is_abandoned(const fs::path& draft) {
   const std::string name = draft.filename();
   std::string_view rest = name;
   const bool is_from_here = take_until(rest, '.') == host_name();
-  const auto pid = parse_digits(take_until(rest, '.'));
-  if (is_from_here && pid && kill(static_cast<pid_t>(*pid), 0) != 0 && errno == ESRCH) return true;
+  const auto pid = parse_digits<pid_t>(take_until(rest, '.'));
+  if (is_from_here && pid && kill(*pid, 0) != 0 && errno == ESRCH) return true;
   struct stat status{};
   return stat(draft.c_str(), &status) == 0 &&
          unix_now_s() - static_cast<double>(status.st_mtime) > kAbandonedSeconds;

@@ -23,8 +23,7 @@ std::vector<int> open_descriptors() {
   std::vector<int> numbers;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error))
-    numbers.push_back(
-        static_cast<int>(parse_digits(entry.path().filename().native()).value_or(-1)));
+    numbers.push_back(parse_digits<int>(entry.path().filename().native()).value_or(-1));
   if (error) {
     numbers.resize(1024);
     std::iota(numbers.begin(), numbers.end(), 0);
@@ -46,7 +45,7 @@ std::optional<int> descriptor_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
   if (path == "/dev/stderr") return STDERR_FILENO;
   if (!path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/")) return std::nullopt;
-  return static_cast<int>(parse_digits(path.substr(path.rfind('/') + 1)).value_or(-1));
+  return parse_digits<int>(path.substr(path.rfind('/') + 1)).value_or(-1);
 }
 
 bool write_all(int descriptor, std::string_view bytes) {

@@ -14,7 +14,7 @@ std::optional<ProcessStatus> parse_process_status(std::string_view text) {
   // A first thread that has ended is a zombie too, while the others work on.
   const bool has_ended = (fields[0] == "Z" || fields[0] == "X") && parse_digits(fields[17]) <= 1;
   return ProcessStatus{.name = std::string(text.substr(begin + 1, end - begin - 1)),
-                       .parent = static_cast<pid_t>(parse_digits(fields[1]).value_or(0)),
+                       .parent = parse_digits<pid_t>(fields[1]).value_or(0),
                        .start_time = std::string(fields[19]),
                        .has_ended = has_ended};
 }

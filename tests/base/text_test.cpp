@@ -58,6 +58,9 @@ RC_GTEST_PROP(Text, SplitLosesNothing, ()) {
 
 TEST(Text, ParsesOnlyPlainDigits) {
   EXPECT_EQ(parse_digits("007"), 7);
+  EXPECT_EQ(parse_digits<std::int32_t>("2147483647"), 2'147'483'647);
+  EXPECT_EQ(parse_digits<std::int32_t>("2147483648"), std::nullopt);
+  EXPECT_EQ(parse_digits<std::uint32_t>("4294967296"), std::nullopt);
   EXPECT_EQ(parse_digits("999999999999999999"), 999'999'999'999'999'999);
   for (const char* text : {"", "123_4", "-1", "+1", "1.0", " 1", "9223372036854775808"}) {
     EXPECT_EQ(parse_digits(text), std::nullopt) << text;

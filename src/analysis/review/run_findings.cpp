@@ -16,20 +16,20 @@ constexpr std::size_t kWatchedMoments = 5;
 
 job::DeviceUse as_device(const GpuSeen& gpu, const Run& run, int place) {
   const auto seconds = [&](Part part) { return gpu.split.seconds(part); };
-  job::DeviceUse device{.info = {.index = static_cast<int>(parse_digits(gpu.index).value_or(place)),
-                                 .share = gpu.count},
-                        .node = excerpt(gpu.node),
-                        .measured_s = run.job->run_s.value_or(0),
-                        .idle_power_w = gpu.split.idle_j() / gpu.split.idle_s(),
-                        .behaviour = {.split = {.working_s = seconds(Part::kWorking),
-                                                .stalled_s = seconds(Part::kStalled),
-                                                .longest_stall_s = gpu.longest_stall_s,
-                                                .idle_start_s = seconds(Part::kStartUp),
-                                                .paused_s = seconds(Part::kMidRun),
-                                                .idle_tail_s = seconds(Part::kTail)},
-                                      .active_util_pct = gpu.active_util_pct,
-                                      .peak_memory_mib = gpu.peak_memory_mib,
-                                      .memory_total_mib = gpu.memory_mib}};
+  job::DeviceUse device{
+      .info = {.index = parse_digits<int>(gpu.index).value_or(place), .share = gpu.count},
+      .node = excerpt(gpu.node),
+      .measured_s = run.job->run_s.value_or(0),
+      .idle_power_w = gpu.split.idle_j() / gpu.split.idle_s(),
+      .behaviour = {.split = {.working_s = seconds(Part::kWorking),
+                              .stalled_s = seconds(Part::kStalled),
+                              .longest_stall_s = gpu.longest_stall_s,
+                              .idle_start_s = seconds(Part::kStartUp),
+                              .paused_s = seconds(Part::kMidRun),
+                              .idle_tail_s = seconds(Part::kTail)},
+                    .active_util_pct = gpu.active_util_pct,
+                    .peak_memory_mib = gpu.peak_memory_mib,
+                    .memory_total_mib = gpu.memory_mib}};
   if (gpu.is_unused) {
     device.behaviour.split = {.idle_start_s =
                                   run.seen.is_sampled() ? gpu.split.idle_s() : gpu.observed_s};

@@ -4,7 +4,6 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
-#include <utility>
 
 #include <unistd.h>
 
@@ -32,9 +31,8 @@ std::string this_owner() {
 
 bool is_gone(std::string_view owner) {
   if (process_space().empty() || !owner.starts_with(process_space())) return false;
-  const auto pid = parse_digits(owner.substr(process_space().size()));
-  if (!pid || *pid == 0 || !std::in_range<pid_t>(*pid)) return false;
-  return kill(static_cast<pid_t>(*pid), 0) != 0 && errno == ESRCH;
+  const auto pid = parse_digits<pid_t>(owner.substr(process_space().size()));
+  return pid && *pid != 0 && kill(*pid, 0) != 0 && errno == ESRCH;
 }
 
 }  // namespace gputally::batch

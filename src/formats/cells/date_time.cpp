@@ -87,7 +87,7 @@ class Parts {
 
  private:
   static int value_of(std::string_view digits) {
-    return digits.size() > 4 ? -1 : static_cast<int>(parse_digits(digits).value_or(-1));
+    return digits.size() > 4 ? -1 : parse_digits<int>(digits).value_or(-1);
   }
   static int year_of(std::string_view digits) {
     const int year = value_of(digits);

@@ -63,7 +63,7 @@ void apply_neusight_option(std::string_view option, Setup& setup) {
   setup.compiled = option == "fusion";
   if (setup.compiled) return;
   std::string_view numbers = option.substr(std::min<std::size_t>(2, option.size()));
-  setup.gpus = static_cast<int>(parse_digits(take_until(numbers, '_').substr(0, 6)).value_or(0));
+  setup.gpus = parse_digits<int>(take_until(numbers, '_').substr(0, 6)).value_or(0);
   int parts = 1;
   if (option.starts_with("dp")) {
     parts = setup.gpus;
@@ -71,7 +71,7 @@ void apply_neusight_option(std::string_view option, Setup& setup) {
     setup.tensor_parallel = setup.gpus;
   } else if (option.starts_with("pp")) {
     setup.pipeline_parallel = setup.gpus;
-    parts = setup.accumulation = static_cast<int>(parse_digits(numbers.substr(0, 6)).value_or(1));
+    parts = setup.accumulation = parse_digits<int>(numbers.substr(0, 6)).value_or(1);
   } else {
     throw Error(fmt::format("the option '{}' is unknown", excerpt(option)), "Remove its rows.");
   }

@@ -32,7 +32,7 @@ pid_t shell_in(std::string_view log) {
   const std::size_t at = log.find(kGreeting);
   if (at == std::string_view::npos || !contains(log.substr(at), "\n")) return 0;
   log.remove_prefix(at + kGreeting.size());
-  return static_cast<pid_t>(parse_digits(trim(take_until(log, '\n'))).value_or(0));
+  return parse_digits<pid_t>(trim(take_until(log, '\n'))).value_or(0);
 }
 
 }  // namespace

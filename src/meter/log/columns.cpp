@@ -55,7 +55,7 @@ std::optional<DeviceKey> device_key(std::string_view key) {
     key.remove_prefix(name_of(kind).size());
     const std::size_t digits = std::ranges::find_if_not(key, is_digit) - key.begin();
     if (digits == 0 || digits > 6) break;
-    const auto number = static_cast<int>(*parse_digits(key.substr(0, digits)));
+    const int number = *parse_digits<int>(key.substr(0, digits));
     DeviceKey found{.device = {.kind = kind, .index = number}};
     if (kind == kGpu) found.device.ordinals = {number};
     const auto* known = std::ranges::find(kOfDevice, key.substr(digits), &Named<OfDevice>::key);

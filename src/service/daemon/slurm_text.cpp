@@ -65,12 +65,13 @@ std::vector<QueuedJob> parse_queue(std::string_view text) {
   std::vector<QueuedJob> jobs;
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(trim(line), '|');
-    if (fields.size() != 5 || !parse_digits(fields[0]) || !parse_digits(fields[2]) ||
-        std::ranges::count(kHoldingStates, fields[3]) == 0)
+    if (fields.size() != 5) continue;
+    const auto uid = parse_digits<uid_t>(fields[2]);
+    if (!parse_digits(fields[0]) || !uid || std::ranges::count(kHoldingStates, fields[3]) == 0)
       continue;
     jobs.push_back({.id = std::string(fields[0]),
                     .shown_id = std::string(fields[1]),
-                    .uid = static_cast<uid_t>(*parse_digits(fields[2])),
+                    .uid = *uid,
                     .start = std::string(fields[4])});
   }
   return jobs;

@@ -48,8 +48,7 @@ Address numeric(sockaddr_storage address) {
   std::array<char, NI_MAXSERV> port{};
   getnameinfo(as_generic(address), sizeof address, host.data(), host.size(), port.data(),
               port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
-  return {.host = host.data(),
-          .port = static_cast<std::uint16_t>(parse_digits(port.data()).value_or(0))};
+  return {.host = host.data(), .port = parse_digits<std::uint16_t>(port.data()).value_or(0)};
 }
 
 ino_t inode_at(const std::string& path) {

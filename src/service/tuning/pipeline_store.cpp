@@ -120,7 +120,7 @@ std::optional<PipelineRank> PipelineStore::rank(const std::string& id, int numbe
   PipelineRank rank{
       .rank = number, .dp_rank = small(row[0]), .pp_rank = small(row[1]), .tp_rank = small(row[2])};
   for (const std::string_view word : split(row[3].text(), ' ')) {
-    if (const auto clock = parse_digits(word)) rank.clocks_mhz.push_back(static_cast<int>(*clock));
+    if (const auto clock = parse_digits<int>(word)) rank.clocks_mhz.push_back(*clock);
   }
   return rank;
 }

@@ -30,10 +30,9 @@ std::optional<NvprofBanner> nvprof_banner(std::string_view line) {
   const std::size_t at = line.find("==");
   if (at == std::string_view::npos) return std::nullopt;
   line.remove_prefix(at + 2);
-  const auto process = parse_digits(take_until(line, '='));
+  const auto process = parse_digits<std::uint32_t>(take_until(line, '='));
   if (!process || !line.starts_with("= ")) return std::nullopt;
-  return NvprofBanner{.process = static_cast<std::uint32_t>(*process),
-                      .text = trim(line.substr(1))};
+  return NvprofBanner{.process = *process, .text = trim(line.substr(1))};
 }
 
 class NvprofLogReader {

@@ -87,14 +87,14 @@ class SdkProcess {
         value = json_.text();
       }
     });
-    const auto number = [&](const char* key) { return parse_digits(members[key]); };
+    const auto number = [&](const char* key) { return parse_digits<int>(members[key]); };
     if (number("type") != kGpuType) return;
     const auto id =
         static_cast<std::uint32_t>(number("logical_node_type_id").value_or(std::ssize(gpus_)));
     gpus_[handle] = id;
     Device& device = timeline_.device(id);
     device.name = to_clean_utf8(members[members["product_name"].empty() ? "name" : "product_name"]);
-    if (const auto units = number("cu_count")) device.multiprocessors = static_cast<int>(*units);
+    if (const auto units = number("cu_count")) device.multiprocessors = *units;
   }
 
   void take_strings(std::string_view key) {
