@@ -94,8 +94,8 @@ std::vector<std::string> Case::saved() const {
 }
 
 const Reader* reader_named(std::string_view name) {
-  for (const std::span<const Reader> readers :
-       {cluster_readers(), file_readers(), text_readers(), http_readers()}) {
+  for (const std::span<const Reader> readers : {cluster_readers(), file_readers(), frame_readers(),
+                                                system_readers(), text_readers(), http_readers()}) {
     const auto found = std::ranges::find(readers, name, &Reader::name);
     if (found != readers.end()) return &*found;
   }
@@ -126,6 +126,11 @@ void expect_json(std::string_view text) {
   static JsonParser parser;
   expect(parser.parse(text).has_value(), "the output is not JSON");
   expect(to_clean_utf8(text) == text, "the output is not UTF-8");
+}
+
+void expect_fit_to_show(std::string_view words) {
+  expect(!contains(words, "\x1b"), "an escape code reaches the terminal");
+  expect(to_clean_utf8(words) == words, "words that are shown are not UTF-8");
 }
 
 void render(const Document& document, const Case& input) {

@@ -41,6 +41,8 @@ struct Reader {
 
 std::span<const Reader> cluster_readers();
 std::span<const Reader> file_readers();
+std::span<const Reader> frame_readers();
+std::span<const Reader> system_readers();
 std::span<const Reader> text_readers();
 std::span<const Reader> http_readers();
 
@@ -54,6 +56,7 @@ std::string fault_in(const Reader& reader, const Case& input, bool is_valid = fa
 /// Throws an exception that counts as a fault.
 void expect(bool holds, const char* otherwise);
 void expect_json(std::string_view text);
+void expect_fit_to_show(std::string_view words);
 
 /// As text and JSON, and with the option `page` also as HTML and CSV.
 void render(const Document& document, const Case& input);

@@ -15,7 +15,17 @@ HERE = Path(__file__).resolve().parent
 CORPUS = HERE / "corpus.tar.xz"
 FUZZER = HERE.parent.parent / "build/sanitize/bin/fuzz"
 WORK = FUZZER.parents[2] / "fuzz"
-FAMILIES = ["jobs", "telemetry", "stores", "profiles", "networks", "texts", "http"]
+FAMILIES = [
+    "jobs",
+    "telemetry",
+    "stores",
+    "profiles",
+    "networks",
+    "frames",
+    "system",
+    "texts",
+    "http",
+]
 OPTIONS = [
     *["-max_len=32768", "-rss_limit_mb=3072", "-malloc_limit_mb=1024", "-detect_leaks=0"],
     # The harness limits CPU time. These are for a deadlock.

@@ -34,7 +34,6 @@
 #include "control/pipeline/message.hpp"
 #include "control/pipeline/plan_source.hpp"
 #include "device/nvidia/visibility.hpp"
-#include "formats/arrow/arrow_cells.hpp"
 #include "formats/cells/date_time.hpp"
 #include "formats/cells/duration.hpp"
 #include "formats/cells/number.hpp"
@@ -89,24 +88,6 @@ void read_word(const Case& input) {
           [&] { parse_time_flag("--since", word, Clock::kRelative, {}); },
           [&] { static_cast<void>(TimeZone::named(word).iso(0)); }, [&] { parse_alarm(word); },
           [&] { service::expiry_after(word); }, [&] { run::read_units(input.saved().front(), 0); });
-}
-
-/// The bytes are a data frame's value, of each of Arrow's types that has a fixed width.
-void read_frame_cell(const Case& input) {
-  constexpr std::string_view kFormats =
-      "b c C s S i I l L e f g w:16 tdD tdm tts ttm ttu ttn tss: tsm:UTC tsu: tsn:UTC tDs tDm tDu "
-      "tDn tin _pli128 d:9,3,32 d:18,-4,64 d:38,10 d:38,38 d:76,40,256";
-  std::string value(input.text());
-  value.resize(32);
-  std::array<const void*, 2> buffers{nullptr, value.data()};
-  for (const std::string_view each : split(kFormats, ' ')) {
-    const std::string format(each);
-    std::string cell;
-    arrow::cell_writer({.format = format.c_str()})({.length = 1, .buffers = buffers.data()}, 0,
-                                                   cell);
-    parse_date_time(cell, date_order_shown_by(cell));
-    parse_duration(cell, kMinute, decimal_mark_shown_by(cell));
-  }
 }
 
 /// The options are the variables, and the file is the job's command.
@@ -239,11 +220,6 @@ std::function<HttpReply(const DaemonRequest&)> replies_of(const Case& input) {
   };
 }
 
-void expect_fit_to_show(std::string_view words) {
-  expect(!contains(words, "\x1b"), "a server's escape code reaches the terminal");
-  expect(to_clean_utf8(words) == words, "a server's words are not UTF-8");
-}
-
 /// One lease, from finding the GPU to the end of the job.
 void read_lease_answers(const Case& input) {
   control::DaemonLink link({.socket_path = scratch_path("no-socket")}, replies_of(input));
@@ -323,7 +299,6 @@ void read_rank_message(const Case& input) {
 
 constexpr auto kTextReaders = std::to_array<Reader>({
     {.family = "texts", .name = "word", .read = read_word},
-    {.family = "texts", .name = "frame-cell", .read = read_frame_cell},
     {.family = "texts", .name = "environment", .read = read_environment},
     {.family = "texts", .name = "settings", .read = read_settings},
     {.family = "texts", .name = "daemon-file", .read = read_daemon_file},
