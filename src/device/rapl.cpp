@@ -160,11 +160,8 @@ Survey survey_of_machine() {
 }
 
 std::string cpu_name() {
-  const std::string text = read_system_text(system_path("/proc/cpuinfo"));
-  for (std::string_view line : split(text, '\n')) {
-    if (trim(take_until(line, ':')) == "model name") return excerpt(trim(line), 100);
-  }
-  return "CPU";
+  const std::string name = read_system_field(system_path("/proc/cpuinfo"), "model name");
+  return name.empty() ? "CPU" : excerpt(name, 100);
 }
 
 DeviceInfo describe(DeviceKind kind, int package) {

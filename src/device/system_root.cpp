@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdint>
+#include <fstream>
 #include <span>
 
 #include <fcntl.h>
@@ -48,6 +49,15 @@ fs::path system_path(std::string_view path) {
 std::string read_system_text(const fs::path& file) {
   std::array<char, 4096> buffer{};
   return std::string(read_into(buffer, file).text);
+}
+
+std::string read_system_field(const fs::path& file, std::string_view name, char separator) {
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    std::string_view rest = line;
+    if (trim(take_until(rest, separator)) == name) return std::string(trim(rest));
+  }
+  return "";
 }
 
 Reading read_system_number(const fs::path& file) {

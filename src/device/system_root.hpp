@@ -16,6 +16,10 @@ std::filesystem::path system_path(std::string_view path);
 /// Its first few kilobytes, trimmed. Empty if it cannot be read.
 std::string read_system_text(const std::filesystem::path& file);
 
+/// From a file of any length with lines such as `name: value`. Empty if no line has that name.
+std::string read_system_field(const std::filesystem::path& file, std::string_view name,
+                              char separator = ':');
+
 /// A file that holds one whole number.
 Reading read_system_number(const std::filesystem::path& file);
 

@@ -2,9 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
-#include <fstream>
 
-#include "base/text.hpp"
 #include "device/system_root.hpp"
 
 namespace gputally::doctor {
@@ -12,17 +10,12 @@ namespace {
 
 constexpr int kCapSysAdmin = 21;
 
-/// From a file of `Name: value` lines.
 std::optional<std::uint64_t> hex_setting(const char* path, std::string_view name) {
-  std::ifstream file(device::system_path(path));
-  for (std::string line; std::getline(file, line);) {
-    std::string_view rest = line;
-    if (take_until(rest, ':') != name) continue;
-    rest = trim(rest);
-    std::uint64_t value = 0;
-    if (std::from_chars(rest.begin(), rest.end(), value, 16).ec == std::errc()) return value;
-  }
-  return std::nullopt;
+  const std::string text = device::read_system_field(device::system_path(path), name);
+  std::uint64_t value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value, 16).ec != std::errc())
+    return std::nullopt;
+  return value;
 }
 
 }  // namespace

@@ -128,12 +128,9 @@ void read_asic(Processor& gpu) {
 
 /// For ABI 24, which does not tell.
 std::optional<std::uint32_t> render_minor_of(std::uint32_t node) {
-  const std::string properties = read_system_text(
-      system_path(fmt::format("/sys/class/kfd/kfd/topology/nodes/{}/properties", node)));
-  for (std::string_view line : split(properties, '\n')) {
-    if (take_until(line, ' ') == "drm_render_minor") return parse_digits(line);
-  }
-  return std::nullopt;
+  const auto file =
+      system_path(fmt::format("/sys/class/kfd/kfd/topology/nodes/{}/properties", node));
+  return parse_digits<std::uint32_t>(read_system_field(file, "drm_render_minor", ' '));
 }
 
 void identify(Processor& gpu) {
