@@ -94,7 +94,7 @@ class SdkProcess {
     gpus_[handle] = id;
     Device& device = timeline_.device(id);
     device.name = to_clean_utf8(members[members["product_name"].empty() ? "name" : "product_name"]);
-    if (const auto units = number("cu_count")) device.multiprocessors = *units;
+    if (const auto units = number("cu_count")) device.multiprocessors = units;
   }
 
   void take_strings(std::string_view key) {
