@@ -120,6 +120,23 @@ def test_tunes_by_the_output_and_then_reuses_its_profile(tune, finish, driver, k
     assert driver.settings().limit_w == 400
 
 
+def test_a_choice_that_its_own_figures_do_not_bear_out_says_so(tune, finish, driver, tmp_path):
+    pattern, report = REPORTS["lines"]
+    flags = [*TWO_LIMITS, "--profile", "profile.json", "--workload", "toy", "--progress", pattern]
+    _, errors, _ = finish(tune(*flags, "--", sys.executable, "-c", TOY.format(report=report)))
+    assert b"show no gain" not in b" ".join(errors.split())
+
+    profile = json.loads((tmp_path / "profile.json").read_text())
+    found, chosen = profile["points"]
+    chosen["energy_j"] = 1.003 * found["energy_j"]
+    (tmp_path / "profile.json").write_text(json.dumps(profile))
+    again = tune(*flags, "--", sys.executable, "-c", UNTIL_INPUT.format(report=report))
+    driver.wait_for(limit_w=200)
+    words = b" ".join(finish(again)[1].split())
+    assert b"200 W is expected to give the least energy" in words
+    assert b"Its own figures show no gain" in words
+
+
 def test_a_limit_that_is_being_tried_lapses_while_no_steps_come(tune, finish, driver):
     process = tune(*TWO_LIMITS, "--progress", "step", "--", "cat")
 

@@ -29,6 +29,15 @@ std::string time_phrase(const Interval& slowdown) {
                      slowdown.value < 0 ? "less" : "more");
 }
 
+/// A search goes by curves through all its limits, and so may choose one that looks no better.
+bool is_gain_unseen(const PowerStudy& study) {
+  const PowerPoint* chosen = study.point_at(study.chosen_limit_w);
+  const PowerPoint* baseline = study.point_at(study.baseline_limit_w);
+  if (!study.run || chosen == nullptr || baseline == nullptr || chosen == baseline) return false;
+  return power_cost(study.objective, *chosen, study.full_power_w) >=
+         power_cost(study.objective, *baseline, study.full_power_w);
+}
+
 std::string why_no_choice(const PowerStudy& study) {
   if (study.run && study.run->state == "off") return "The job ran untuned; a warning says why.";
   if (!study.run || study.run->steps == 0) return "No step was counted, so nothing was tuned.";
@@ -57,7 +66,12 @@ std::vector<std::string> choice_answer(const PowerStudy& study) {
   if (!saving.margin) {
     answer.emplace_back("The measurements carry no errors, so a small difference may be noise.");
   } else if (std::abs(saving.value) <= *saving.margin) {
-    answer.emplace_back("That saving is within the noise.");
+    answer.emplace_back("That difference in energy is within the noise.");
+  }
+  if (is_gain_unseen(study)) {
+    answer.emplace_back(
+        "Its own figures show no gain. A search chooses by the trend over the limits that it may "
+        "use, which noise moves less.");
   }
   if (study.run && study.run->is_from_profile)
     answer.emplace_back("The figures are those of the saved profile.");
@@ -188,10 +202,11 @@ std::string power_verdict(const PowerStudy& study) {
   const bool breaks_bound = study.objective.goal == PowerGoal::kSlowdown && study.effect &&
                             study.chosen_limit_w < study.baseline_limit_w && study.run &&
                             study.effect->slowdown.value > study.objective.max_slowdown;
+  const char* gives = is_gain_unseen(study) ? "is expected to give " : "gives ";
   const std::string choice =
       fmt::format("{:g} W {}", *study.chosen_limit_w,
                   breaks_bound ? "is over the bound on slowdown, but no higher limit was allowed"
-                               : "gives " + power_sections::aim_of(study.objective));
+                               : gives + power_sections::aim_of(study.objective));
   if (study.chosen_limit_w == study.baseline_limit_w) return choice + ", so nothing need change.";
   if (!study.effect) return choice + ".";
   const Interval& saving = study.effect->energy_saving;
