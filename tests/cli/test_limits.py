@@ -197,5 +197,5 @@ def test_a_journal_that_is_read_only_in_part_is_never_called_clean(capped, journ
     assert (status, "journal-crowded" in output) == (0, False)
     (journal / "one more").touch()
     status, output = capped("restore", "--json")
-    assert (status, "journal-crowded" in output) == (1, True)
+    assert (status, "journal-crowded" in output, '"settings": []' in output) == (1, True, True)
     assert "journal-crowded" in capped("doctor", "--json")[1]

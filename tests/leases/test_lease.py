@@ -158,6 +158,15 @@ def test_a_refusal_says_why_and_changes_nothing(start, nvidia, gpu, options, rea
     assert (driver.history(), journals()) == ([], [])
 
 
+def test_nothing_changes_if_the_guard_might_not_find_the_entry(start, driver, state_folder):
+    folder = state_folder / f"gputally-{os.geteuid()}"
+    folder.mkdir(0o755, exist_ok=True)
+    for i in range(4096):
+        (folder / f"{i}.txt").touch()
+    assert "too many files" in start(driver.env).ask("GpuLease().set_power_limit_w(200)")["text"]
+    assert (driver.history(), journals()) == ([], [])
+
+
 def test_nothing_changes_without_a_journal(start, driver):
     job = start(driver.env | {"GPUTALLY_STATE_DIR": "/proc/none"})
     assert "cannot keep a journal" in job.ask("GpuLease().set_power_limit_w(200)")["text"]

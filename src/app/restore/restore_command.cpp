@@ -66,6 +66,20 @@ Notice notice_about(const Recovery& recovery) {
                                       entry.uid)};
 }
 
+std::string answer_about(const std::vector<Recovery>& recoveries, bool is_partial) {
+  const char* scope = is_partial ? ", as far as the journals were read" : "";
+  if (recoveries.empty())
+    return fmt::format("No dead process has left a setting changed{}.", scope);
+  return fmt::format("Restored {} of {}{}.",
+                     std::ranges::count(recoveries, Result::kRestored, &Recovery::result),
+                     counted(std::ssize(recoveries), "setting"), scope);
+}
+
+/// Were other users' journals to count, any of them could fail an epilog and so drain the node.
+bool is_own_failure(const Recovery& recovery) {
+  return recovery.result == Result::kFailed && recovery.entry.uid == geteuid();
+}
+
 struct DaemonNews {
   Value leases_ended;
   /// Why it could not restore a GPU, if it could not.
@@ -96,17 +110,19 @@ DaemonNews tell_daemon(const std::string& job_id, std::vector<Notice>& notices) 
 }  // namespace
 
 void run_restore(const RestoreRequest& request) {
-  const std::vector<Recovery> recoveries = restore::sweep(request.job_id);
+  std::vector<Recovery> recoveries = restore::sweep(request.job_id);
   Document document{.title = "Restoring GPUs' settings", .hint = ""};
   const auto [ended, daemon_failure] = tell_daemon(request.job_id, document.notices);
   for (const Recovery& recovery : recoveries) {
     document.simulated |= recovery.entry.is_simulated;
     if (recovery.result != Result::kRestored) document.notices.push_back(notice_about(recovery));
   }
-  const auto restored = std::ranges::count(recoveries, Result::kRestored, &Recovery::result);
-  document.answer = {recoveries.empty() ? "No dead process has left a setting changed."
-                                        : fmt::format("Restored {} of {}.", restored,
-                                                      counted(std::ssize(recoveries), "setting"))};
+  const bool is_own_folder_crowded = std::ranges::any_of(recoveries, [](const Recovery& each) {
+    return each.entry.is_unread_rest && is_own_failure(each);
+  });
+  const bool is_partial =
+      std::erase_if(recoveries, [](const Recovery& each) { return each.entry.is_unread_rest; }) > 0;
+  document.answer = {answer_about(recoveries, is_partial)};
   document.sections.push_back(
       {.key = "settings",
        .title = "Settings",
@@ -125,10 +141,11 @@ void run_restore(const RestoreRequest& request) {
     throw Error("the daemon could not restore every GPU: " + daemon_failure,
                 "It keeps trying. Look for the driver's errors in `dmesg`.");
   }
-  // Were other users' journals to count, any of them could fail an epilog and so drain the node.
-  const auto failed = std::ranges::count_if(recoveries, [](const Recovery& recovery) {
-    return recovery.result == Result::kFailed && recovery.entry.uid == geteuid();
-  });
+  if (is_own_folder_crowded) {
+    throw Error("the journal was read only in part, so a setting may be left changed",
+                "Clear its folder of other files, and run this again.");
+  }
+  const auto failed = std::ranges::count_if(recoveries, is_own_failure);
   if (failed == 0) return;
   throw Error(fmt::format("{} could not be restored", counted(failed, "setting")),
               "The journal is kept, so running this again tries again.");

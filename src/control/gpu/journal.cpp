@@ -183,6 +183,12 @@ struct Journal::State {
     if (!setting.is_of_clocks()) entry.applied = {setting};
 
     Outcome outcome = record(name, entry);
+    if (outcome && folder.is_crowded()) {
+      outcome = {.refusal = Refusal::kFailed,
+                 .cause = fmt::format("{} has too many files for the change to be undone after a "
+                                      "crash; move away those that are not gputally's",
+                                      owner_file.parent_path().string())};
+    }
     // Users share no lock. Of two who start together, each writes before it looks for the other.
     if (outcome) outcome = check_other_users(gpu, knob);
     if (outcome && gpu.get(knob).value != found) outcome = busy("something else is changing it");

@@ -188,6 +188,8 @@ std::vector<JournalEntry> JournalFolder::read_all() const {
   return entries;
 }
 
+bool JournalFolder::is_crowded() const { return files_in(path_, ".json").is_cut; }
+
 bool JournalFolder::write(const JournalEntry& entry) const {
   const std::string name = entry_name(entry.gpu_uuid, entry.original.knob);
   const std::string draft = name + ".draft";

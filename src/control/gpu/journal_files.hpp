@@ -22,6 +22,8 @@ class JournalFolder {
 
   [[nodiscard]] std::optional<JournalEntry> read(const std::string& name) const;
   [[nodiscard]] std::vector<JournalEntry> read_all() const;
+  /// Whether `read_all` would miss some of its files.
+  [[nodiscard]] bool is_crowded() const;
   /// Whole or not at all, and on the disk when it returns. False with `errno` set.
   [[nodiscard]] bool write(const JournalEntry& entry) const;
   void remove(const std::string& name) const;
