@@ -157,6 +157,14 @@ def test_recordings_are_found_by_name_with_or_without_a_record(gputally, save, t
     assert {verdict for verdict, _ in advice(alone).values()} == {"cannot tell"}
 
 
+def test_the_energy_of_a_slice_is_never_called_measured(gputally, save):
+    whole = recording(7, BUSY)
+    sliced = whole.replace("basis=measured share=1", "basis=apportioned share=0.428571")
+    for text, basis in [(whole, "measured"), (sliced, "apportioned")]:
+        result = review(gputally, 7, save(text, "recorded.csv"))
+        assert (result["gpu"]["basis"], result["energy"]["basis"]) == ("measured", basis)
+
+
 def test_prometheus_is_asked_only_for_its_nodes_and_its_time(gputally, save):
     path = save(export(job(), job(9, start=NOON + 9 * DAY)))
     with prometheus(*ONE_OF_FOUR) as (url, requests):

@@ -6,6 +6,7 @@
 #include "analysis/cluster/model_attribution.hpp"
 #include "analysis/cluster/telemetry/breakdown.hpp"
 #include "analysis/review/subject.hpp"
+#include "model/stored_samples.hpp"
 
 namespace gputally::review {
 namespace {
@@ -110,6 +111,9 @@ void conclude(Review& review, const JobTable& table, const Site& site,
               const std::function<Room(const Job&)>& room_for) {
   const RunsByComponent components = by_component(review.runs);
   review.totals = totals_of(review.runs, components, table, site);
+  review.totals.energy_basis =
+      std::max(review.totals.sums_basis,
+               has_notice(table, kRecordedSlicesNotice) ? Basis::kApportioned : Basis::kMeasured);
   for (const auto& [name, own] : components) {
     const Job& asked = *own.back()->job;
     std::vector<const Run*> others;

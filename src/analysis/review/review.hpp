@@ -28,6 +28,7 @@ struct Totals {
   /// The weakest of the attempts'. Missing if none was observed.
   std::optional<Basis> basis;
   Basis sums_basis = Basis::kMeasured;
+  Basis energy_basis = Basis::kMeasured;
   std::set<std::string> sources;
   TimeSplit split;
   /// Over the time that was observed.

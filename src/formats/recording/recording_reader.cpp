@@ -15,6 +15,7 @@
 #include "formats/recording/recording.hpp"
 #include "formats/samples/texts/line_source.hpp"
 #include "model/fresh_start.hpp"
+#include "model/stored_samples.hpp"
 
 namespace gputally {
 namespace {
@@ -119,7 +120,7 @@ SampleReader::File describe(std::string_view head) {
   }
   if (contains(head, " basis=apportioned ")) {
     file.notices.push_back(
-        {.id = "recorded-slices",
+        {.id = std::string(kRecordedSlicesNotice),
          .level = Notice::Level::kWarning,
          .text = "Parts of GPUs, such as MIG slices, were recorded. Their power and energy are "
                  "apportioned from the whole card's, and each part counts as a GPU in the hours."});

@@ -37,9 +37,9 @@ class UseTable {
                .prominence = Prominence::kSummary};
 };
 
-std::string gpu_basis_of(const Totals& totals) {
+std::string gpu_basis_of(const Totals& totals, Basis basis) {
   if (!totals.basis) return "";
-  return fmt::format("{}, {}", word_for(totals.sums_basis), fmt::join(totals.sources, ", "));
+  return fmt::format("{}, {}", word_for(basis), fmt::join(totals.sources, ", "));
 }
 
 /// The figures that stand both in the table and in the JSON.
@@ -73,7 +73,7 @@ Table use_table(const Review& review, const Peaks& peaks) {
             "measured");
   if (totals.gpus > 0.0) {
     table.add("GPUs busy", totals.gpus, totals.gpus * totals.util_pct / 100.0, readable_number,
-              gpu_basis_of(totals));
+              gpu_basis_of(totals, totals.sums_basis));
     table.add("GPU memory, peak", peaks.gpu_memory_mib, peaks.gpu_peak_mib, readable_memory,
               totals.sums_basis == Basis::kApportioned ? "apportioned" : "measured");
   }
@@ -169,8 +169,9 @@ Section price_section(const Review& review, const Site& site) {
   const std::string no_power = totals.basis ? "No power was recorded." : why_unobserved(review);
   const std::string no_price = "It takes GPU-hours, and --price or price_per_gpu_hour.";
   const std::string at_least = is_energy_partial(totals) ? ", at least" : "";
-  const std::string basis =
-      totals.sums_basis == Basis::kMeasured ? "" : fmt::format(", {}", word_for(totals.sums_basis));
+  const std::string basis = totals.energy_basis == Basis::kMeasured
+                                ? ""
+                                : fmt::format(", {}", word_for(totals.energy_basis));
   const std::string scope =
       site.pue ? fmt::format("Of the GPUs' energy, times a PUE of {:g}.", *site.pue)
                : "Of the GPUs' energy alone.";
@@ -190,10 +191,10 @@ Section price_section(const Review& review, const Site& site) {
           headline("energy.gpu_j", "GPU energy" + basis + at_least, Unit::kJoules,
                    totals.gpu_energy_j,
                    fmt::format("For {} of its GPU-hours: {}.", readable_share(totals.metered_share),
-                               gpu_basis_of(totals)),
+                               gpu_basis_of(totals, totals.energy_basis)),
                    no_power),
           data_fact("energy.basis", Unit::kText,
-                    totals.gpu_energy_j ? word_for(totals.sums_basis) : Value(), no_power),
+                    totals.gpu_energy_j ? word_for(totals.energy_basis) : Value(), no_power),
           data_fact("energy.metered_share", Unit::kFraction, totals.metered_share, no_power),
           headline("energy.node_j", "Whole nodes", Unit::kJoules, totals.node_energy_j,
                    "Slurm's ConsumedEnergy, with whatever else ran on its nodes.",
